@@ -1,0 +1,51 @@
+AC_INIT([minimr], [1.0.0])
+AC_CONFIG_AUX_DIR([aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+PKG_CHECK_MODULES([REQUIRED], [jansson >= 2.13 libpcre2-8 libutf8proc])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([ldexp], [m])
+
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([make check needs CUnit])])
+
+# OPTIONAL_LIBRARY(name, MACRO, pkg-config module, header, library)
+# Defines HAVE_MACRO if the library is there. A job that needs a missing one says so.
+AC_DEFUN([OPTIONAL_LIBRARY], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $1])])
+  found=no
+  AS_IF([test "$with_$1" != no], [
+    PKG_CHECK_MODULES([$2], [$3], [found=yes],
+      [AC_CHECK_HEADER([$4], [found=yes $2_LIBS=-l$5])])])
+  AS_IF([test "$found" = yes], [
+    AC_DEFINE([HAVE_$2], [1], [Define to build with $1.])
+    OPTIONAL_CFLAGS="$OPTIONAL_CFLAGS $$2_CFLAGS"
+    OPTIONAL_LIBS="$OPTIONAL_LIBS $$2_LIBS"],
+    [test "$with_$1" = yes], [AC_MSG_ERROR([$1 was asked for and is not installed])],
+    [left_out="$left_out $1"])])
+
+OPTIONAL_LIBRARY([zlib], [ZLIB], [zlib], [zlib.h], [z])
+OPTIONAL_LIBRARY([bzip2], [BZIP2], [bzip2], [bzlib.h], [bz2])
+OPTIONAL_LIBRARY([zstd], [ZSTD], [libzstd], [zstd.h], [zstd])
+OPTIONAL_LIBRARY([lz4], [LZ4], [liblz4], [lz4frame.h], [lz4])
+OPTIONAL_LIBRARY([snappy], [SNAPPY], [snappy], [snappy-c.h], [snappy])
+OPTIONAL_LIBRARY([sqlite], [SQLITE], [sqlite3], [sqlite3.h], [sqlite3])
+OPTIONAL_LIBRARY([postgresql], [POSTGRESQL], [libpq], [libpq-fe.h], [pq])
+AC_SUBST([OPTIONAL_CFLAGS])
+AC_SUBST([OPTIONAL_LIBS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+AS_IF([test -n "$left_out"], [AC_MSG_NOTICE([building without:$left_out])])

@@ -1,0 +1,156 @@
+#include "engine/base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+static const char units[] = "KMGT";
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static bool parse_unit(const char *text, unsigned *shift)
+{
+    text += *text == ' ';
+    const char *unit = *text > ' ' ? strchr(units, *text & ~0x20) : NULL;
+    *shift = unit ? 10 * (unsigned)(unit - units + 1) : 0;
+    text += unit != NULL;
+    return !*text || !strcasecmp(text, "B") || (unit && !strcasecmp(text, "iB"));
+}
+
+bool parse_size(const char *text, uint64_t *size)
+{
+    __uint128_t digits = 0, divisor = 1;
+    const char *at = text;
+    while (is_digit(*at) && at - text < 20)
+        digits = digits * 10 + (unsigned)(*at++ - '0');
+    if (at == text)
+        return false;
+    /* Three decimals could as well be a thousands group, so two is the most. */
+    if (at[0] == '.' && is_digit(at[1]))
+        for (at++; is_digit(*at) && divisor < 100; divisor *= 10)
+            digits = digits * 10 + (unsigned)(*at++ - '0');
+    unsigned shift;
+    if (!parse_unit(at, &shift) || (divisor > 1 && !shift))
+        return false;
+    __uint128_t bytes = (digits << shift) / divisor;
+    *size = (uint64_t)bytes;
+    return bytes <= INT64_MAX;
+}
+
+ShortText size_text(uint64_t size)
+{
+    ShortText result;
+    size_t unit = 0;
+    while (units[unit] && size >> (10 * (unit + 1)))
+        unit++;
+    if (!unit) {
+        snprintf(result.text, sizeof result.text, "%" PRIu64 " B", size);
+        return result;
+    }
+    uint64_t tenths = (uint64_t)((((__uint128_t)size * 20 >> (10 * unit)) + 1) / 2);
+    snprintf(result.text, sizeof result.text, "%" PRIu64 ".%u %ciB", tenths / 10,
+             (unsigned)(tenths % 10), units[unit - 1]);
+    return result;
+}
+
+ShortText size_setting(uint64_t size)
+{
+    ShortText result;
+    size_t unit = 0;
+    for (; units[unit] && size && size % 1024 == 0; unit++)
+        size /= 1024;
+    snprintf(result.text, sizeof result.text, "%" PRIu64 "%.*s", size, unit != 0,
+             unit ? &units[unit - 1] : "");
+    return result;
+}
+
+enum { EIGHT_DIGITS = 100000000 };
+
+/* The digits of a number below 10^8, one a byte, the first in the lowest: each step halves every
+ * lane at once, dividing by multiplication. */
+static uint64_t spread_digits(uint64_t value)
+{
+    uint64_t fours = value / 10000 | (value % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
+    return tens | (twos - tens * 10) << 8;
+}
+
+static uint8_t *put_leading_digits(uint8_t *out, uint64_t value)
+{
+    uint64_t digits = spread_digits(value);
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
+    store_le64(out, (digits | 0x3030303030303030) >> (8 * zeros));
+    return out + 8 - zeros;
+}
+
+static uint8_t *put_eight_digits(uint8_t *out, uint64_t value)
+{
+    store_le64(out, spread_digits(value) | 0x3030303030303030);
+    return out + 8;
+}
+
+uint8_t *put_unsigned(uint8_t *out, uint64_t value)
+{
+    if (value < EIGHT_DIGITS)
+        return put_leading_digits(out, value);
+    uint64_t high = value / EIGHT_DIGITS;
+    if (high < EIGHT_DIGITS)
+        out = put_leading_digits(out, high);
+    else
+        out = put_eight_digits(put_leading_digits(out, high / EIGHT_DIGITS), high % EIGHT_DIGITS);
+    return put_eight_digits(out, value % EIGHT_DIGITS);
+}
+
+uint8_t *put_signed(uint8_t *out, int64_t value)
+{
+    *out = '-';
+    return put_unsigned(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+uint8_t *put_hex(uint8_t *out, Bytes bytes)
+{
+    static const uint8_t digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < bytes.size; i++) {
+        *out++ = digits[bytes.data[i] >> 4];
+        *out++ = digits[bytes.data[i] & 15];
+    }
+    return out;
+}
+
+/* Levenshtein's distance, blind to letter case, over as much of each name as anyone types. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    enum { LONGEST = 96 };
+    size_t a_size = strnlen(a, LONGEST), b_size = strnlen(b, LONGEST), row[LONGEST + 1];
+    for (size_t j = 0; j <= b_size; j++)
+        row[j] = j;
+    for (size_t i = 0; i < a_size; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < b_size; j++) {
+            size_t replace = diagonal + ((a[i] | 0x20) != (b[j] | 0x20));
+            size_t skip = MIN(row[j], row[j + 1]) + 1;
+            diagonal = row[j + 1];
+            row[j + 1] = MIN(replace, skip);
+        }
+    }
+    return row[b_size];
+}
+
+void suggestion_consider(Suggestion *suggestion, const char *name)
+{
+    size_t distance = edit_distance(suggestion->typed, name);
+    if (!suggestion->nearest || distance < suggestion->distance) {
+        suggestion->nearest = name;
+        suggestion->distance = distance;
+    }
+}
+
+bool suggestion_is_close(const Suggestion *suggestion)
+{
+    return suggestion->nearest && suggestion->distance <= MAX(2, strlen(suggestion->typed) / 3);
+}

@@ -1,0 +1,38 @@
+/* Numbers and names as people write them. Nothing here depends on the locale. */
+#pragma once
+
+#include "engine/base/bytes.h"
+
+/* A short string returned by value, for use inside a printf argument list. */
+typedef struct ShortText {
+    char text[48];
+} ShortText;
+
+/* Reads "4096", "64M", "64MB", "64 MiB", "1.5g": K, M, G and T are powers of 1024. */
+MUST_CHECK bool parse_size(const char *text, uint64_t *size);
+
+/* For reading: "512 B", "1.5 MiB". */
+ShortText size_text(uint64_t size);
+
+/* For pasting into a job file, exact: "8M", "1536K", "1000". */
+ShortText size_setting(uint64_t size);
+
+enum { INTEGER_TEXT_MAX = 20 };
+
+/* Each writes no NUL and returns the end of what it wrote. The integer forms need
+ * INTEGER_TEXT_MAX bytes of room, however short the number. */
+uint8_t *put_unsigned(uint8_t *out, uint64_t value);
+uint8_t *put_signed(uint8_t *out, int64_t value);
+uint8_t *put_hex(uint8_t *out, Bytes bytes);
+
+/* Finds the valid name that a mistyped one was most likely meant to be. Starts as {typed}. */
+typedef struct Suggestion {
+    const char *typed;
+    const char *nearest; /* NULL until a name is considered */
+    size_t distance;
+} Suggestion;
+
+void suggestion_consider(Suggestion *suggestion, const char *name);
+
+/* Whether `nearest` is near enough to be a slip of the fingers. */
+bool suggestion_is_close(const Suggestion *suggestion);

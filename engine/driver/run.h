@@ -1,0 +1,52 @@
+/* Running a plan. Runs share nothing, so a process may have several going at once. */
+#pragma once
+
+#include "engine/driver/plan.h"
+
+typedef enum Phase { PHASE_MAP, PHASE_SORT, PHASE_REDUCE, PHASE_COMMIT, PHASE_COUNT } Phase;
+
+/* "map", "sort", "reduce", "commit". */
+const char *phase_name(Phase phase);
+
+typedef struct Progress {
+    Phase phase;
+    uint64_t done, total; /* bytes of this phase; total is 0 if unknown */
+    double seconds;       /* since this phase began */
+} Progress;
+
+typedef struct RunControl {
+    int output_fd; /* gets the result if the plan has no output folder; never closed */
+
+    /* Optional. The run stops soon after this turns true; a signal handler may set it. */
+    const atomic_bool *cancel;
+
+    /* Optional. Called about ten times a second on the thread that called run_plan. */
+    void (*progress)(void *context, const Progress *progress);
+    void *context;
+} RunControl;
+
+typedef struct TaskRecord {
+    Phase phase;
+    uint32_t worker;
+    uint32_t number;  /* of the split, or of the key range */
+    float start, end; /* seconds since the run began */
+    uint64_t bytes, records;
+} TaskRecord;
+
+/* What happened, as far as the run got. */
+typedef struct RunReport {
+    uint64_t counters[COUNTER_COUNT];
+    json_t *user_counters; /* {group: {name: count}}, or NULL */
+    double seconds, phase_seconds[PHASE_COUNT];
+    size_t threads;
+    /* With Plan.record_tasks: by worker, then by time. A shared split has one for each worker. */
+    TaskRecord *tasks;
+    size_t task_count;
+} RunReport;
+
+/* Returns when the output is committed, or when the first failure has stopped every worker and
+ * all that was written is removed. Either way the caller frees the report. */
+MUST_CHECK bool run_plan(const Plan *plan, const RunControl *control, RunReport *report,
+                         Error *error);
+
+void run_report_free(RunReport *report);

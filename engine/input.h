@@ -1,0 +1,136 @@
+/* Input formats: how an input is cut into splits and how a split is read.
+ *
+ *   configure -> open -> get_splits              once, on the planning thread
+ *   create_record_reader -> next ... -> close    for each piece of each split, on any worker
+ *
+ * An Input does not change once it is planned, so all workers share it. */
+#pragma once
+
+#include "engine/driver/options.h"
+#include "engine/fields/rows.h"
+#include "engine/io/codec.h"
+#include "engine/io/writable.h"
+#include "engine/task.h"
+
+#include <time.h>
+
+typedef struct Input Input;
+
+/* A file as it was when it was listed. Reading fails if it has changed since. */
+typedef struct InputFile {
+    const char *path;   /* "-" for standard input */
+    const Codec *codec; /* NULL if not compressed */
+    bool stream;        /* a pipe or the like: of unknown size, and readable only once */
+    uint64_t size, device, inode;
+    struct timespec modified;
+    uint64_t start, end; /* the bytes that splits must cover; at first, all */
+} InputFile;
+
+static inline bool file_can_be_cut(const InputFile *file)
+{
+    return !file->codec && !file->stream;
+}
+
+/* The file's name in messages. */
+static inline const char *file_label(const InputFile *file)
+{
+    return strcmp(file->path, "-") ? file->path : "standard input";
+}
+
+/* What one record reader reads. A split is one piece or several in a row. In an input without
+ * files, `start` and `file` are the format's to use, and `length` is a guess at the bytes. */
+typedef struct Piece {
+    uint64_t start, length;
+    uint32_t file; /* index in Input.files */
+    uint16_t input;
+    bool starts_split;
+} Piece;
+
+typedef struct SplitList SplitList;
+
+/* Add pieces in input order. Both fail past the limit on splits or the memory budget. */
+MUST_CHECK bool splits_add(SplitList *splits, size_t file, uint64_t start, uint64_t length);
+MUST_CHECK bool splits_extend_last(SplitList *splits, size_t file, uint64_t start, uint64_t length);
+
+/* Large enough to make an indirect call free, small enough that a batch stays in cache. */
+enum { BATCH_RECORDS = 1024, BATCH_BYTES = 256 * KIB };
+
+/* Records in ordered form (see writable.h), as padded views that last until the next batch is
+ * asked for. A reader stops adding records at about BATCH_BYTES. */
+typedef struct Batch {
+    const Input *input;    /* set by the driver */
+    const InputFile *file; /* likewise; NULL in an input without files */
+    size_t count;
+    uint64_t positions[BATCH_RECORDS]; /* byte offset or row number; for messages too */
+    Bytes keys[BATCH_RECORDS];         /* not filled if Input.key_is_position */
+    Bytes values[BATCH_RECORDS];
+    /* With Input.columns: each record's cells in a row, numbers as decimal text. A null cell has
+     * NULL data. The reader owns the array. */
+    const Bytes *cells;
+} Batch;
+
+/* A format's reader embeds this first. It reports failure through its Task, and may be moved
+ * from thread to thread between calls. */
+typedef struct RecordReader RecordReader;
+struct RecordReader {
+    /* Fills `batch`, whose count is 0 on entry and stays 0 only at the end. */
+    bool (*next)(RecordReader *reader, Batch *batch);
+    void (*close)(RecordReader *reader);
+};
+
+typedef struct InputFormat InputFormat;
+struct InputFormat {
+    const char *name;
+    const char *hadoop_classes; /* without their package, separated by spaces */
+
+    /* Allows, checks and reads the options, and returns an Input from options->arena. Touches no
+     * data, so that a wrong job file is refused before a missing file is. */
+    Input *(*configure)(const InputFormat *format, Options *options);
+
+    /* Lists the files or connects, and settles what only the data can tell: types, columns,
+     * reader_memory. Whatever it holds on to is deferred to the plan's arena. */
+    bool (*open)(Input *input, Plan *plan, Error *error);
+
+    /* The job and plan->budget.threads are known by now. Reads no more than it must. */
+    bool (*get_splits)(Input *input, Plan *plan, SplitList *splits, Error *error);
+
+    RecordReader *(*create_record_reader)(const Input *input, const Piece *piece, Task *task);
+
+    /* For an input without files: appends which rows a piece selects, such as an SQL condition. */
+    bool (*describe_piece)(const Input *input, const Piece *piece, Buffer *text, Error *error);
+};
+
+/* A format's own state embeds this first. */
+struct Input {
+    const InputFormat *format; /* the driver sets these three */
+    const char *name;          /* NULL if not given */
+    size_t index;
+
+    WritableType key_type, value_type;
+    bool key_is_position; /* the key is a LongWritable, and Batch.positions holds it */
+
+    InputFile *files;
+    size_t file_count;
+
+    /* What a reader holds besides its window and records of up to Budget.record_limit. */
+    size_t reader_memory;
+
+    /* A format whose records come already cut into cells describes them here. */
+    const Column *columns;
+    size_t column_count;
+
+    size_t record_length;        /* if every record has the same; else 0 */
+    const struct Layout *layout; /* fields and encoding; NULL if there are neither */
+
+    /* The driver's: where bad records go; NULL if the first one fails the job. */
+    const struct RejectPolicy *rejects;
+};
+
+/* The key of a record in ordered form. `scratch` backs it if it is a position. */
+static inline Bytes batch_key(const Batch *batch, size_t i, uint8_t scratch[NUMBER_SIZE + PADDING])
+{
+    if (!batch->input->key_is_position)
+        return batch->keys[i];
+    store_ordered_integer(scratch, (int64_t)batch->positions[i]);
+    return (Bytes){scratch, NUMBER_SIZE};
+}

@@ -1,0 +1,50 @@
+/* Reading and writing open files. Short transfers and EINTR are handled here, and every failure
+ * names the file. Threads may share a File for positional reads. */
+#pragma once
+
+#include "engine/base/memory.h"
+
+#include <stdatomic.h>
+
+typedef struct File {
+    int fd;           /* -1 when closed */
+    const char *name; /* for messages; borrowed */
+    bool temporary;   /* then `name` is its folder */
+    /* When set, a wait on a pipe or a terminal gives up once this turns true. */
+    const atomic_bool *stop;
+} File;
+
+#define FILE_CLOSED ((File){.fd = -1})
+
+/* `flags` are open(2)'s. The file keeps `path` as its name. */
+MUST_CHECK bool file_open(File *file, const char *path, int flags, Error *error);
+
+/* A new file in `folder` that has no name, so that no crash can leave it behind. */
+MUST_CHECK bool file_open_temporary(File *file, const char *folder, Error *error);
+
+/* Reads what is there, up to `capacity`. *size is 0 only at the end. */
+MUST_CHECK bool file_read(const File *file, void *data, size_t capacity, size_t *size,
+                          Error *error);
+
+/* Reads exactly `size` bytes. A file that ends sooner has shrunk, which is an error. */
+MUST_CHECK bool file_read_at(const File *file, void *data, size_t size, uint64_t offset,
+                             Error *error);
+
+MUST_CHECK bool file_write(const File *file, Bytes bytes, Error *error);
+MUST_CHECK bool file_write_at(const File *file, Bytes bytes, uint64_t offset, Error *error);
+MUST_CHECK bool file_sync(const File *file, Error *error);
+
+/* Closes a file that was written, reporting what the system had deferred. */
+MUST_CHECK bool file_close(File *file, Error *error);
+
+/* Closes a file that was only read or whose content no longer matters. Safe to repeat. */
+void file_release(File *file);
+
+/* Appends a whole file of at most `limit` bytes to `content`. */
+MUST_CHECK bool file_load(const char *path, size_t limit, Buffer *content, Error *error);
+
+/* `path` itself if it is absolute or `folder` is NULL, else the two joined. */
+MUST_CHECK char *path_join(Arena *arena, const char *folder, const char *path, Error *error);
+
+/* What follows the last slash. */
+const char *path_name(const char *path);

@@ -1,0 +1,51 @@
+/* A key and a value on their way from a mapper to a reducer, and the order they are put in. */
+#pragma once
+
+#include "engine/base/bytes.h"
+
+/* The same in memory and in spill files. The key follows, then the value; each starts at a
+ * multiple of 8, so that a value can be updated in place as a struct. Views of both are padded. */
+typedef struct Record {
+    uint32_t key_size, value_size;
+    uint64_t part : 16;
+    uint64_t sequence : 48; /* where in the input it came from: breaks ties between equal keys */
+} Record;
+
+static inline size_t record_size_for(size_t key_size, size_t value_size)
+{
+    return sizeof(Record) + round_up(key_size, 8) + round_up(value_size, 8);
+}
+
+static inline size_t record_size(const Record *record)
+{
+    return record_size_for(record->key_size, record->value_size);
+}
+
+static inline Bytes record_key(const Record *record)
+{
+    return (Bytes){(const uint8_t *)(record + 1), record->key_size};
+}
+
+static inline Bytes record_value(const Record *record)
+{
+    return (Bytes){(const uint8_t *)(record + 1) + round_up(record->key_size, 8),
+                   record->value_size};
+}
+
+/* Records are sorted by part, then key, then input order. Every function is optional, and is
+ * called from all workers at once with `context` and padded keys. */
+typedef struct KeyOrder {
+    const void *context;
+
+    /* Which of `parts` a key belongs to. Without it the result is one order across all parts. */
+    size_t (*partition)(const void *context, Bytes key, size_t parts);
+
+    /* How many leading bytes of a key name its group; the rest only order the group's values.
+     * No group's name may be a proper prefix of another's. Without it, the whole key. */
+    size_t (*group_size)(const void *context, Bytes key);
+
+    /* For orders that cannot be encoded in the key's bytes. They cost a call per comparison, and
+     * one thread reduces each part. `same_group` defaults to compare() == 0. */
+    int (*compare)(const void *context, Bytes a, Bytes b);
+    bool (*same_group)(const void *context, Bytes a, Bytes b);
+} KeyOrder;

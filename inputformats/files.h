@@ -1,0 +1,34 @@
+/* What all file formats share: their common options, the listing and the cutting into splits. */
+#pragma once
+
+#include "engine/driver/plan.h"
+
+typedef struct SplitSettings SplitSettings;
+
+/* A file format's own state embeds this first. */
+typedef struct FileInput {
+    Input input;
+    Strings patterns;   /* `paths` as written */
+    const char *folder; /* that they are relative to; NULL for the working folder */
+    bool recursive;
+    bool check_content; /* refuse a file that is plainly something else, such as gzip data */
+    uint64_t max_record_length;
+    const SplitSettings *split;
+    uint64_t split_unit; /* splits are a multiple of this long; 1 unless the format says more */
+} FileInput;
+
+/* For InputFormat.configure: allows the common options and `own`, checks the keys, reads the
+ * common ones, and returns `size` zeroed bytes that start with a FileInput. */
+MUST_CHECK void *file_input_configure(Options *options, const OptionSpec *own, size_t size);
+
+/* Ready to be InputFormat.open: lists the files and sets reader_memory for their codecs. */
+MUST_CHECK bool file_input_open(Input *input, Plan *plan, Error *error);
+
+/* Ready to be InputFormat.get_splits: cuts each file's [start, end) by the chosen strategy. A
+ * file that cannot be cut is one piece. */
+MUST_CHECK bool file_input_get_splits(Input *input, Plan *plan, SplitList *splits, Error *error);
+
+/* Fails if a record of `size` bytes at `offset` is longer than max_record_length or than the
+ * memory budget allows, naming the setting that would do. */
+MUST_CHECK bool file_input_check_length(const FileInput *input, const InputFile *file,
+                                        uint64_t offset, uint64_t size, Task *task);

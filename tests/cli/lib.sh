@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Sourced by the command-line tests. Each function named test_* runs in a new, empty folder and
+# fails at its first failing command. A script ends with `run_tests "$@"`; arguments pick tests.
+
+set -uo pipefail
+
+SOURCE_DIR=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+BUILD_DIR=${BUILD_DIR:-$SOURCE_DIR/build}
+PATH=$BUILD_DIR:$PATH
+
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# expect_status N COMMAND...: leaves the command's output in the files stdout and stderr.
+expect_status() {
+    local expected=$1 status=0
+    shift
+    "$@" >stdout 2>stderr || status=$?
+    [[ $status == "$expected" ]] || fail "exit status $status, not $expected: $*" "$(cat stderr)"
+}
+
+expect_equal() {
+    [[ $1 == "$2" ]] || fail "got:" "$1" "expected:" "$2"
+}
+
+# expect_in FILE TEXT
+expect_in() {
+    grep -qF -- "$2" "$1" || fail "no '$2' in $1:" "$(head -c 2000 "$1")"
+}
+
+run_tests() {
+    local names=("$@") name scratch status passed=0 failed=0
+    ((${#names[@]})) || mapfile -t names < <(compgen -A function test_)
+    for name in "${names[@]}"; do
+        scratch=$(mktemp -d)
+        (
+            set -eE
+            trap 'echo "failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+            cd "$scratch"
+            "$name"
+        )
+        status=$?
+        rm -rf "$scratch"
+        if ((status == 0)); then
+            passed=$((passed + 1))
+        else
+            failed=$((failed + 1))
+            echo "FAILED: $name"
+        fi
+    done
+    echo "$passed passed, $failed failed"
+    ((failed == 0 && passed > 0))
+}
