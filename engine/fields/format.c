@@ -1,0 +1,106 @@
+#include "engine/fields/format.h"
+
+#include "engine/base/text.h"
+#include "engine/io/writable.h"
+
+/* Over 64 bits: the leading digits, then the last 19. */
+static uint8_t *put_wide_digits(uint8_t *out, __uint128_t magnitude)
+{
+    enum { LOW_DIGITS = 19 };
+    const uint64_t low_limit = 10000000000000000000U;
+    uint64_t low = (uint64_t)(magnitude % low_limit);
+    out = put_unsigned(out, (uint64_t)(magnitude / low_limit));
+    for (size_t i = LOW_DIGITS; i--; low /= 10)
+        out[i] = (uint8_t)('0' + low % 10);
+    return out + LOW_DIGITS;
+}
+
+/* Puts the point `scale` digits from the end of the `count` at `digits`. */
+static uint8_t *insert_point(uint8_t *digits, size_t count, size_t scale)
+{
+    if (count <= scale) {
+        size_t lead = scale - count + 2;
+        memmove(digits + lead, digits, count);
+        memset(digits, '0', lead);
+        digits[1] = '.';
+        return digits + scale + 2;
+    }
+    uint8_t *point = digits + count - scale;
+    if (scale <= 8)
+        store_le64(point + 1, load_le64(point));
+    else
+        memmove(point + 1, point, scale);
+    *point = '.';
+    return digits + count + 1;
+}
+
+uint8_t *put_number(uint8_t *out, Int128 number, int scale)
+{
+    __uint128_t magnitude = number < 0 ? -(__uint128_t)number : (__uint128_t)number;
+    *out = '-';
+    out += number < 0;
+    uint8_t *end = magnitude >> 64 ? put_wide_digits(out, magnitude)
+                                   : put_unsigned(out, (uint64_t)magnitude);
+    if (scale > 0)
+        return insert_point(out, (size_t)(end - out), (size_t)scale);
+    for (; scale < 0 && magnitude; scale++)
+        *end++ = '0';
+    return end;
+}
+
+uint8_t *put_value(uint8_t *out, const Column *column, const Value *value)
+{
+    switch (column->kind) {
+    case VALUE_TEXT:
+        copy_padded(out, value->bytes);
+        return out + value->bytes.size;
+    case VALUE_BYTES:
+        return put_hex(out, value->bytes);
+    case VALUE_NUMBER:
+        return put_number(out, value->number, column->scale);
+    default:
+        return put_java_real(out, value->real, column->single);
+    }
+}
+
+bool append_value(Buffer *out, const Column *column, const Value *value, Error *error)
+{
+    if (!buffer_reserve(out, value_text_bound(column, value), error))
+        return false;
+    out->size = (size_t)(put_value(out->data + out->size, column, value) - out->data);
+    return true;
+}
+
+static ChunkMask breaks_a_line(Chunk chunk)
+{
+    return (chunk == '\t') | (chunk == '\n') | (chunk == '\r');
+}
+
+static bool append_line_text(Buffer *out, const Column *column, Bytes text, Error *error)
+{
+    if (!buffer_reserve(out, text.size, error))
+        return false;
+    if (!copy_plain_text(out->data + out->size, text, breaks_a_line))
+        return fail(error, ERROR_DATA,
+                    "a value of %s holds a tab or a line end, which tab-separated text cannot "
+                    "carry; set output.format to csv",
+                    column->name);
+    out->size += text.size;
+    return true;
+}
+
+bool append_row_line(Buffer *out, const Column *columns, size_t column_count, const Rows *rows,
+                     size_t row, Error *error)
+{
+    for (size_t i = 0; i < column_count; i++) {
+        if (i && !buffer_append(out, "\t", 1, error))
+            return false;
+        if (rows->columns[i].nulls[row])
+            continue;
+        const Value *value = &rows->columns[i].values[row];
+        if (columns[i].kind == VALUE_TEXT ? !append_line_text(out, &columns[i], value->bytes, error)
+                                          : !append_value(out, &columns[i], value, error))
+            return false;
+    }
+    return true;
+}
