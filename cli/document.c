@@ -1,0 +1,75 @@
+#include "cli/document.h"
+
+#include <errno.h>
+#include <utf8proc.h>
+
+enum { REPLACEMENT_CHARACTER = 0xfffd };
+
+FILE *document_open(const char *path, Error *error)
+{
+    FILE *out = fopen(path, "we");
+    if (!out)
+        error_set_system(error, errno, "cannot create %s", path);
+    return out;
+}
+
+bool document_close(FILE *out, const char *path, Error *error)
+{
+    bool written = !ferror(out);
+    return (!fclose(out) && written) || fail_system(error, errno, "cannot write %s", path);
+}
+
+static bool is_control(int32_t character)
+{
+    return character < ' ' || (character >= 0x7f && character < 0xa0);
+}
+
+/* `escape` prints a character that must not appear as it is, and returns whether it did. */
+static void print_escaped(FILE *out, Bytes text, bool (*escape)(FILE *out, int32_t character))
+{
+    while (text.size) {
+        int32_t character;
+        utf8proc_ssize_t size = utf8proc_iterate(text.data, text.size, &character);
+        if (size < 0)
+            fputs("\uFFFD", out);
+        else if (!escape(out, character))
+            fwrite(text.data, 1, size, out);
+        text = bytes_from(text, MAX(size, 1));
+    }
+}
+
+static bool escape_for_json(FILE *out, int32_t character)
+{
+    if (character == '"' || character == '\\')
+        return fprintf(out, "\\%c", character);
+    return is_control(character) && fprintf(out, "\\u%04x", character);
+}
+
+static bool escape_for_html(FILE *out, int32_t character)
+{
+    if (is_control(character))
+        return fprintf(out, "&#%d;", REPLACEMENT_CHARACTER);
+    return character < 0x80 && strchr("&<>\"'", character) && fprintf(out, "&#%d;", character);
+}
+
+static bool escape_for_terminal(FILE *out, int32_t character)
+{
+    return is_control(character) && fprintf(out, "\\x%02x", character);
+}
+
+void print_json_string(FILE *out, Bytes text)
+{
+    fputc('"', out);
+    print_escaped(out, text, escape_for_json);
+    fputc('"', out);
+}
+
+void print_html_text(FILE *out, const char *text)
+{
+    print_escaped(out, bytes_of(text), escape_for_html);
+}
+
+void print_terminal_text(FILE *out, Bytes text)
+{
+    print_escaped(out, text, escape_for_terminal);
+}

@@ -1,0 +1,102 @@
+#include "cli/report.h"
+
+#include "cli/document.h"
+#include "engine/base/machine.h"
+
+#include <inttypes.h>
+
+static const char *outcome_name(const Error *outcome)
+{
+    if (!failed(outcome))
+        return "succeeded";
+    return outcome->kind == ERROR_CANCELLED ? "cancelled" : "failed";
+}
+
+static bool is_counter_name(const char *name)
+{
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        if (!strcmp(name, counter_name(counter)))
+            return true;
+    return false;
+}
+
+static void print_json_group(FILE *out, const char *group, json_t *counts)
+{
+    const char *name, *separator = "";
+    json_t *count;
+    fputs(",\n    ", out);
+    if (is_counter_name(group))
+        fprintf(out, "\"user.%s\"", group);
+    else
+        print_json_string(out, bytes_of(group));
+    fputs(": {", out);
+    json_object_foreach(counts, name, count)
+    {
+        fputs(separator, out);
+        print_json_string(out, bytes_of(name));
+        fprintf(out, ": %" JSON_INTEGER_FORMAT, json_integer_value(count));
+        separator = ", ";
+    }
+    fputc('}', out);
+}
+
+static void print_json_counters(FILE *out, const RunReport *report)
+{
+    fputs("  \"counters\": {", out);
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        fprintf(out, "%s\n    \"%s\": %" PRIu64, counter ? "," : "", counter_name(counter),
+                report->counters[counter]);
+    const char *group;
+    json_t *counts;
+    json_object_foreach(report->user_counters, group, counts) print_json_group(out, group, counts);
+    fputs("\n  },\n", out);
+}
+
+static void print_json_tasks(FILE *out, const RunReport *report)
+{
+    fputs("  \"tasks\": [", out);
+    for (size_t i = 0; i < report->task_count; i++) {
+        const TaskRecord *task = &report->tasks[i];
+        fprintf(out,
+                "%s\n    {\"phase\": \"%s\", \"number\": %" PRIu32 ", \"worker\": %" PRIu32
+                ", \"start\": %.6f, \"end\": %.6f, \"bytes\": %" PRIu64 ", \"records\": %" PRIu64
+                "}",
+                i ? "," : "", phase_name(task->phase), task->number, task->worker, task->start,
+                task->end, task->bytes, task->records);
+    }
+    fputs("\n  ]\n", out);
+}
+
+static void print_json(FILE *out, const Plan *plan, const RunReport *report, const Error *outcome)
+{
+    fputs("{\n  \"name\": ", out);
+    print_json_string(out, bytes_of(plan->name));
+    fprintf(out, ",\n  \"status\": \"%s\",\n", outcome_name(outcome));
+    if (failed(outcome)) {
+        fputs("  \"error\": ", out);
+        print_json_string(out, bytes_of(outcome->message));
+        fputs(",\n", out);
+    }
+    fprintf(out, "  \"threads\": %zu,\n  \"splits\": %zu,\n  \"input_bytes\": %" PRIu64 ",\n",
+            report->threads, plan->split_count, plan->input_bytes);
+    fprintf(out, "  \"memory_budget\": %" PRIu64 ",\n  \"peak_memory\": %" PRIu64 ",\n",
+            plan->budget.total, peak_resident_bytes());
+    fprintf(out, "  \"seconds\": %.6f,\n  \"phases\": {\"plan\": %.6f",
+            plan->planning_seconds + report->seconds, plan->planning_seconds);
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        fprintf(out, ", \"%s\": %.6f", phase_name(phase), report->phase_seconds[phase]);
+    fputs("},\n", out);
+    print_json_counters(out, report);
+    print_json_tasks(out, report);
+    fputs("}\n", out);
+}
+
+bool report_write(const char *path, const Plan *plan, const RunReport *report, const Error *outcome,
+                  Error *error)
+{
+    FILE *out = document_open(path, error);
+    if (!out)
+        return false;
+    print_json(out, plan, report, outcome);
+    return document_close(out, path, error);
+}
