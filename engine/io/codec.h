@@ -12,7 +12,7 @@ typedef struct Codec {
     const struct CodecMethods *methods;    /* NULL in a build without the library */
 } Codec;
 
-/* By suffix. NULL for a file that is not compressed. */
+/* By suffix. NULL for a file that is not compressed. decoder_open says if the build lacks it. */
 const Codec *codec_for_path(const char *path);
 
 /* By name, suffix or Hadoop class. Fails with ERROR_USAGE, listing the codecs, if there is none
@@ -39,6 +39,11 @@ size_t decoder_memory_wanted(const Decoder *decoder);
 /* *size is 0 only at a clean end. Truncated or corrupt input is an error. */
 MUST_CHECK bool decoder_read(Decoder *decoder, uint8_t *data, size_t capacity, size_t *size,
                              Error *error);
+
+/* For streams held in memory, such as a SequenceFile's; the decoder's input needs only a name.
+ * Appends what `stream` holds to `out`, but stops once `out` has more than `limit` bytes. */
+MUST_CHECK bool decoder_expand(Decoder *decoder, Bytes stream, Buffer *out, size_t limit,
+                               Error *error);
 
 /* Accepts NULL. */
 void decoder_close(Decoder *decoder);

@@ -1,0 +1,111 @@
+#include "engine/io/codec_methods.h"
+
+#ifdef HAVE_ZSTD
+#include <zstd.h>
+#include <zstd_errors.h>
+
+enum {
+    FRAME_HEADER_MAX = 18,
+    SINGLE_SEGMENT = 0x20, /* in the header's fifth byte */
+    BUFFERS = 512 * KIB,   /* what the library holds besides the window */
+};
+
+typedef struct ZstdDecoder {
+    ZSTD_DCtx *context;
+    /* The start of the frame, kept to say how large a window it asked for. */
+    uint8_t header[FRAME_HEADER_MAX];
+    size_t header_size;
+} ZstdDecoder;
+
+static int floor_log2(uint64_t value)
+{
+    return 63 - __builtin_clzll(value);
+}
+
+static bool begin(Decoder *decoder)
+{
+    ZstdDecoder *zstd = decoder->state;
+    zstd->header_size = 0;
+    if (!zstd->context && !(zstd->context = ZSTD_createDCtx()))
+        return codec_fail_out_of_memory(decoder->error);
+    ZSTD_DCtx_reset(zstd->context, ZSTD_reset_session_only);
+    ZSTD_DCtx_setParameter(zstd->context, ZSTD_d_windowLogMax,
+                           floor_log2(decoder_memory_allowed(decoder) - BUFFERS));
+    return true;
+}
+
+/* RFC 8878, 3.1.1.1.2. */
+static uint64_t window_size(const ZstdDecoder *zstd)
+{
+    if (zstd->header[4] & SINGLE_SEGMENT)
+        return ZSTD_getFrameContentSize(zstd->header, zstd->header_size);
+    uint64_t base = (uint64_t)1 << (10 + (zstd->header[5] >> 3));
+    return base + base / 8 * (zstd->header[5] & 7);
+}
+
+static bool fail_decoding(Decoder *decoder, size_t status)
+{
+    ZSTD_ErrorCode code = ZSTD_getErrorCode(status);
+    if (code == ZSTD_error_memory_allocation)
+        return codec_fail_out_of_memory(decoder->error);
+    uint64_t window = window_size(decoder->state);
+    if (code == ZSTD_error_frameParameter_windowTooLarge && window <= 2 * GIB)
+        return decoder_fail_needing(decoder, ((uint64_t)2 << floor_log2(window - 1)) + BUFFERS);
+    return decoder_fail_corrupt(decoder, ZSTD_getErrorName(status));
+}
+
+static bool decode(Decoder *decoder, Space *out)
+{
+    ZstdDecoder *zstd = decoder->state;
+    size_t kept = MIN(decoder->pending.size, FRAME_HEADER_MAX - zstd->header_size);
+    if (kept)
+        memcpy(zstd->header + zstd->header_size, decoder->pending.data, kept);
+    zstd->header_size += kept;
+
+    ZSTD_inBuffer from = {decoder->pending.data, decoder->pending.size, 0};
+    ZSTD_outBuffer to = {out->data, out->size, 0};
+    size_t status = ZSTD_decompressStream(zstd->context, &to, &from);
+    if (ZSTD_isError(status))
+        return fail_decoding(decoder, status);
+    decoder->pending = bytes_from(decoder->pending, from.pos);
+    space_fill(out, to.pos);
+    decoder->in_stream = status != 0;
+    return true;
+}
+
+static void free_decoder(void *state)
+{
+    ZSTD_freeDCtx(((ZstdDecoder *)state)->context);
+}
+
+static bool encode(void *state, Bytes plain, Buffer *out, Error *error)
+{
+    ZSTD_CCtx **context = state;
+    if (!*context && !(*context = ZSTD_createCCtx()))
+        return codec_fail_out_of_memory(error);
+    ZSTD_CCtx_setParameter(*context, ZSTD_c_checksumFlag, 1);
+    size_t bound = ZSTD_compressBound(plain.size);
+    if (!buffer_reserve(out, bound, error))
+        return false;
+    size_t size = ZSTD_compress2(*context, out->data + out->size, bound, plain.data, plain.size);
+    if (ZSTD_isError(size))
+        return codec_fail_out_of_memory(error);
+    out->size += size;
+    return true;
+}
+
+static void free_encoder(void *state)
+{
+    ZSTD_freeCCtx(*(ZSTD_CCtx **)state);
+}
+
+const CodecMethods zstd_methods = {
+    .decoder_size = sizeof(ZstdDecoder),
+    .encoder_size = sizeof(ZSTD_CCtx *),
+    .begin = begin,
+    .decode = decode,
+    .free_decoder = free_decoder,
+    .encode = encode,
+    .free_encoder = free_encoder,
+};
+#endif
