@@ -19,6 +19,15 @@ typedef union Value {
     double real;
 } Value;
 
+/* One step on the way from a row to a value, for outputs that nest. Columns in the same group,
+ * array or element point to the same Nest, are adjacent, and come in order. */
+typedef struct Nest {
+    const char *name;    /* of a member of an object; NULL for an element of an array */
+    bool is_array;       /* the next step is an element; else a member, if there is a next step */
+    const char *counter; /* of an array: the column, if any, that says how many elements count */
+    bool optional;       /* has a `when`: it is null itself if all of its columns are */
+} Nest;
+
 typedef struct Column {
     const char *name;
     ValueKind kind;
@@ -27,6 +36,11 @@ typedef struct Column {
     size_t width;  /* the most bytes that text or bytes can have; 0 if unknown */
     bool single;   /* a float that prints as a 4-byte one */
     bool nullable; /* if false, no value is ever null */
+
+    /* day_2_value has the path {"day", is_array}, {NULL}, {"value"}. With a depth of 0 the column
+     * is a member of the row, under `name`. */
+    const Nest *const *path;
+    size_t depth;
 } Column;
 
 /* One column's values. Where nulls[i] is true, values[i] means nothing. */

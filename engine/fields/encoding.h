@@ -1,0 +1,47 @@
+/* Character encodings, through iconv.
+ *
+ * For a single-byte code page iconv is asked once about each byte, and tables do the rest. */
+#pragma once
+
+#include "engine/driver/options.h"
+
+#include <iconv.h>
+
+enum { NOT_ASCII = 0xFF };
+
+/* Read-only once made. */
+typedef struct Encoding {
+    const char *name;
+    bool is_utf8;
+    bool single_byte;
+    bool ascii_compatible; /* ASCII text is the same bytes in it */
+    bool ebcdic;           /* the digits are x'F0' to x'F9' */
+    size_t growth;         /* one byte becomes at most this many bytes of UTF-8 */
+
+    /* What each byte means on its own. */
+    uint8_t to_ascii[256];   /* or NOT_ASCII */
+    uint8_t from_ascii[128]; /* 0 if no single byte means that character */
+    uint8_t utf8[256][4];    /* up to three bytes, and in the last their count; 0 if undefined */
+} Encoding;
+
+/* The encoding named under `key`. NULL if there is none, or on failure: ask options_ok. */
+const Encoding *option_encoding(Options *options, const char *key);
+
+/* One thread's means of converting. */
+typedef struct Converter {
+    const Encoding *encoding;
+    iconv_t to_utf8, from_utf8;
+} Converter;
+
+/* Closed with the arena. */
+MUST_CHECK Converter *converter_new(const Encoding *encoding, Arena *arena, Error *error);
+
+/* Converts padded `text` to UTF-8 and returns the end, or NULL if the text is not valid. `out`
+ * has room for growth * text.size bytes, and is padded. */
+MUST_CHECK uint8_t *converter_decode(Converter *converter, Bytes text, uint8_t *out);
+
+/* Converts UTF-8 `text` and returns the end. On NULL, errno is E2BIG if `room` is too little, and
+ * anything else if the text is not UTF-8 or has a character that the encoding lacks. */
+MUST_CHECK uint8_t *converter_encode(Converter *converter, Bytes text, uint8_t *out, size_t room);
+
+bool utf8_is_valid(Bytes text);

@@ -1,0 +1,169 @@
+/* Record layouts: where each field lies and how its bytes are read.
+ *
+ * `fields` in a job file and a COBOL copybook both become a tree of Fields. The tree is then
+ * flattened into columns, one for each occurrence of each named field:
+ *
+ *   year                        year
+ *   day, occurs 31              day_1_value, day_1_flags, day_2_value, ...
+ *       value                   or with "explode": "day"
+ *       flags                   day_index, value, flags
+ *
+ * A name that two fields share is qualified by as many groups as it takes: `billing.city`.
+ * A Layout lives in the plan's arena and is read-only once configured. */
+#pragma once
+
+#include "engine/fields/encoding.h"
+#include "engine/fields/number.h"
+
+enum {
+    MAX_COLUMNS = 100000, /* and fields, and occurrences of all tables together */
+    MAX_NESTING = 50,     /* COBOL has 49 levels */
+};
+
+typedef enum FieldType {
+    FIELD_TEXT, /* edited pictures too */
+    FIELD_BYTES,
+    FIELD_INT,
+    FIELD_DECIMAL,
+    FIELD_ZONED,
+    FIELD_PACKED,
+    FIELD_BINARY,
+    FIELD_FLOAT,
+    FIELD_GROUP,
+} FieldType;
+
+/* As job files spell them; ends with NULL after "float". */
+extern const char *const field_type_names[];
+
+typedef enum Trim { TRIM_BOTH, TRIM_LEFT, TRIM_RIGHT, TRIM_NONE } Trim;
+typedef enum Align { ALIGN_DEFAULT, ALIGN_LEFT, ALIGN_RIGHT } Align;
+
+/* Where a zoned number has its sign: in the zone of a digit, or in a byte of its own. */
+typedef enum SignPlace {
+    SIGN_TRAILING,
+    SIGN_LEADING,
+    SIGN_TRAILING_SEPARATE,
+    SIGN_LEADING_SEPARATE,
+} SignPlace;
+
+/* One entry of a field's `null` list. */
+typedef struct NullValue {
+    enum {
+        NULL_TEXT,  /* "+9999": `bytes` is the field's text in UTF-8, without blanks around */
+        NULL_RAW,   /* "x'FFFF'": `bytes` is the whole field */
+        NULL_VALUE, /* -9999: `value` is what the field decodes to */
+    } kind;
+    Bytes bytes;
+    Value value;
+} NullValue;
+
+/* All zeros is the default for every member. */
+typedef struct Field Field;
+struct Field {
+    const char *name; /* NULL for FILLER, which gives no column; a FILLER group's fields do */
+    int level;        /* a copybook's; for `fields`, the depth from 1 */
+    FieldType type;
+
+    /* From 0 and from the record's start, in the first occurrence of every table around it, with
+     * every earlier table at its longest. Fields may overlap, which is all that REDEFINES is. */
+    size_t start;
+    size_t length; /* of one occurrence, slack bytes included: also the step to the next */
+
+    size_t occurs; /* 0 if it is not a table; else the most occurrences */
+    /* An earlier whole number that says how many occurrences there are. Whatever follows the
+     * table in the record moves up by those that are missing, as in IBM's COBOL. */
+    const Field *depending_on;
+
+    /* Numbers. The value is the stored digits / 10^scale: PIC 99PP has -2, PIC VPP999 has 5. */
+    int scale;
+    bool is_unsigned;   /* zoned, packed, binary */
+    SignPlace sign;     /* zoned */
+    bool little_endian; /* binary, float */
+    bool ibm_float;     /* hexadecimal floating point, not IEEE */
+    char point;         /* decimal: '.' or ',' if the job file gives `point`; else 0, read as '.' */
+
+    Trim trim;
+    Align align;
+    const NullValue *nulls;
+    size_t null_count;
+
+    /* Set by field_add. */
+    Field *parent, *first_child, *last_child, *next;
+
+    /* The layout's own. */
+    const char *place;     /* in the job file, for messages; may be NULL */
+    const char *qualifier; /* "billing." or "" */
+    Options *when_options; /* its conditions are under when_key here */
+    const char *when_key;
+};
+
+/* Appends a copy of `field` to the group `parent`. */
+MUST_CHECK Field *field_add(Field *parent, Field field, Arena *arena, Error *error);
+
+/* Walks a tree in the order it was written, from its root; NULL after the last field. */
+Field *field_after(const Field *field);
+
+/* Adds the items of the copybook at `path` to the empty group `root`: its 01 levels, all starting
+ * at 0, or its top items if it has none. Names are lower case with _ for -. Sets every start and
+ * length, root->length (the longest record) too. A fault is an ERROR_USAGE that names the line.
+ * Qualifying names, `input.when`, and the limits on lengths and columns are the caller's. */
+MUST_CHECK bool copybook_parse(const char *path, Field *root, Arena *arena, Error *error);
+
+/* Where one column's bytes are: one occurrence of a field. */
+typedef struct Place {
+    const Field *field;
+    const char *name; /* the column's */
+    size_t start;     /* from 0 */
+    bool exploded;    /* in the exploded table: `start` is that of its first occurrence */
+    bool is_index;    /* <table>_index, which has no bytes; `field` is the table */
+    const struct Guard *guard; /* when it exists; NULL for always */
+    const struct Table *moves; /* the nearest table of varying length before it, or NULL */
+} Place;
+
+typedef enum LayoutUse {
+    LAYOUT_RECORDS, /* `fixed` and `variable` input: a record that lacks a field's bytes is bad */
+    LAYOUT_LINES,   /* `text` input: a short line counts as padded with blanks */
+    LAYOUT_OUTPUT,  /* `fixed` output: no `when`, `explode`, `copybook` or `positions` */
+} LayoutUse;
+
+typedef struct Layout {
+    LayoutUse use;
+    const Encoding *encoding; /* NULL: bytes pass untouched, and numbers are ASCII */
+    bool by_characters;       /* starts and lengths count UTF-8 characters */
+    const char *copybook;     /* its path, if the fields come from one */
+
+    /* A nameless group of everything. Its length is where the last field ends. */
+    Field root;
+    const Field *exploded; /* or NULL */
+
+    /* None if there is only an encoding. places[i] is where columns[i] is. */
+    const Column *columns;
+    const Place *places;
+    size_t column_count;
+
+    size_t guard_count, table_count;
+    const struct Guard *exploded_guard; /* which occurrences of the exploded table exist */
+} Layout;
+
+/* encoding, fields, copybook, when, explode, positions. An input format allows these before its
+ * keys are checked. An output allows "fields" and "encoding" itself. */
+extern const OptionSpec layout_options[];
+
+/* Reads those options. Returns NULL if there are neither fields nor an encoding, or on failure:
+ * ask options_ok. For an input, the result is Input.layout; with no fields, the driver decodes
+ * each whole value. */
+const Layout *layout_configure(Options *options, LayoutUse use);
+
+static inline bool layout_has_fields(const Layout *layout)
+{
+    return layout && layout->column_count;
+}
+
+/* Refuses fields that end after `record_length`, giving both numbers. Accepts a NULL layout. */
+MUST_CHECK bool layout_check_length(const Layout *layout, size_t record_length, Options *options);
+
+/* Names match in any letter case, with - for _. */
+bool names_match(const char *a, const char *b);
+
+/* The index of the column that `name` names, or `count`. */
+size_t column_find(const Column *columns, size_t count, const char *name);
