@@ -43,5 +43,3 @@ MUST_CHECK uint8_t *converter_decode(Converter *converter, Bytes text, uint8_t *
 /* Converts UTF-8 `text` and returns the end. On NULL, errno is E2BIG if `room` is too little, and
  * anything else if the text is not UTF-8 or has a character that the encoding lacks. */
 MUST_CHECK uint8_t *converter_encode(Converter *converter, Bytes text, uint8_t *out, size_t room);
-
-bool utf8_is_valid(Bytes text);

@@ -21,7 +21,7 @@ enum {
 };
 
 typedef enum FieldType {
-    FIELD_TEXT, /* edited pictures too */
+    FIELD_TEXT,
     FIELD_BYTES,
     FIELD_INT,
     FIELD_DECIMAL,
@@ -63,6 +63,8 @@ struct Field {
     const char *name; /* NULL for FILLER, which gives no column; a FILLER group's fields do */
     int level;        /* a copybook's; for `fields`, the depth from 1 */
     FieldType type;
+    const char *picture; /* a copybook's, for `minimr check` */
+    bool alias;          /* level 66: a column only where a job names it */
 
     /* From 0 and from the record's start, in the first occurrence of every table around it, with
      * every earlier table at its longest. Fields may overlap, which is all that REDEFINES is. */
@@ -81,6 +83,7 @@ struct Field {
     bool little_endian; /* binary, float */
     bool ibm_float;     /* hexadecimal floating point, not IEEE */
     char point;         /* decimal: '.' or ',' if the job file gives `point`; else 0, read as '.' */
+    bool edited;        /* decimal: $ * / blanks and thousands marks are ignored; CR, DB are - */
 
     Trim trim;
     Align align;
