@@ -260,6 +260,18 @@ const SplitSettings *split_settings_read(Options *input_options)
     return options_ok(&options) ? settings : NULL;
 }
 
+const SplitSettings *split_settings_with_floor(const SplitSettings *settings, uint64_t floor,
+                                               Arena *arena, Error *error)
+{
+    SplitSettings *copy = ARENA_NEW(arena, SplitSettings, error);
+    if (!copy)
+        return NULL;
+    *copy = *settings;
+    if (copy->strategy == BY_SIZE)
+        copy->size = MAX(copy->size, floor);
+    return copy;
+}
+
 bool split_files(const FileInput *input, const Plan *plan, SplitList *splits, Error *error)
 {
     Cutter cutter = {.input = input, .settings = input->split, .plan = plan, .splits = splits};
