@@ -3,6 +3,8 @@
 #include "engine/base/text.h"
 #include "engine/io/writable.h"
 
+#include <utf8proc.h>
+
 /* Over 64 bits: the leading digits, then the last 19. */
 static uint8_t *put_wide_digits(uint8_t *out, __uint128_t magnitude)
 {
@@ -39,8 +41,8 @@ uint8_t *put_number(uint8_t *out, Int128 number, int scale)
     __uint128_t magnitude = number < 0 ? -(__uint128_t)number : (__uint128_t)number;
     *out = '-';
     out += number < 0;
-    uint8_t *end = magnitude >> 64 ? put_wide_digits(out, magnitude)
-                                   : put_unsigned(out, (uint64_t)magnitude);
+    uint8_t *end =
+        magnitude >> 64 ? put_wide_digits(out, magnitude) : put_unsigned(out, (uint64_t)magnitude);
     if (scale > 0)
         return insert_point(out, (size_t)(end - out), (size_t)scale);
     for (; scale < 0 && magnitude; scale++)
@@ -101,6 +103,22 @@ bool append_row_line(Buffer *out, const Column *columns, size_t column_count, co
         if (columns[i].kind == VALUE_TEXT ? !append_line_text(out, &columns[i], value->bytes, error)
                                           : !append_value(out, &columns[i], value, error))
             return false;
+    }
+    return true;
+}
+
+bool is_utf8(Bytes text)
+{
+    for (size_t at = 0; at < text.size;) {
+        utf8proc_ssize_t step = 1;
+        utf8proc_int32_t character;
+        if (text.size - at >= 8 && !(load_le64(text.data + at) & 0x8080808080808080))
+            step = 8;
+        else if (text.data[at] >= 0x80)
+            step = utf8proc_iterate(text.data + at, (utf8proc_ssize_t)(text.size - at), &character);
+        if (step < 0)
+            return false;
+        at += (size_t)step;
     }
     return true;
 }

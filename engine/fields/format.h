@@ -31,6 +31,9 @@ MUST_CHECK bool append_value(Buffer *out, const Column *column, const Value *val
 MUST_CHECK bool append_row_line(Buffer *out, const Column *columns, size_t column_count,
                                 const Rows *rows, size_t row, Error *error);
 
+/* Whether `text` is well-formed UTF-8. */
+bool is_utf8(Bytes text);
+
 /* Sixteen bytes at once, in the compiler's portable vectors, and the result of comparing them. */
 typedef uint8_t Chunk __attribute__((vector_size(16)));
 typedef int8_t ChunkMask __attribute__((vector_size(16)));
