@@ -1,0 +1,369 @@
+/* From a copybook's entries to Fields: what each item holds, where it starts and how long it is. */
+#include "engine/base/limits.h"
+#include "engine/fields/copybook_syntax.h"
+#include "engine/io/file.h"
+
+typedef struct Builder {
+    const Entry *next; /* the entry to be placed next */
+    Dialect dialect;
+    Field *last_item; /* the latest that is not a group */
+    Arena *arena;
+    Error *error;
+} Builder;
+
+#define fail_for(self, entry, format, ...)                                                         \
+    fail_at((self)->error, (entry)->line, "%s " format, (entry)->name ? (entry)->name : "FILLER",  \
+            __VA_ARGS__)
+
+static bool is_record(const Entry *entry)
+{
+    return entry->level == 1 || entry->level == LEVEL_ALONE;
+}
+
+/* Whether `entry` comes under an item of that level. */
+static bool is_under(const Entry *entry, int level)
+{
+    return entry && entry->level > level && entry->level < LEVEL_RENAMES;
+}
+
+static bool is_group(const Entry *entry)
+{
+    return is_under(entry->next, entry->level);
+}
+
+static Storage inherit(Storage own, Storage group)
+{
+    return (Storage){own.usage ? own.usage : group.usage, own.has_sign || group.has_sign,
+                     own.has_sign ? own.sign : group.sign, own.synchronized || group.synchronized};
+}
+
+static size_t binary_length(size_t digits, Usage usage, Dialect dialect)
+{
+    if (digits <= 2 && usage == USAGE_NATIVE_BINARY && dialect.one_byte_comp5)
+        return 1;
+    return digits <= 4 ? 2 : digits <= 9 ? 4 : 8;
+}
+
+static void describe_display(const Picture *picture, Storage storage, Field *field)
+{
+    field->length = picture->width;
+    if (picture->category == CATEGORY_TEXT) {
+        field->type = FIELD_TEXT;
+    } else if (picture->category == CATEGORY_EDITED) {
+        field->type = FIELD_DECIMAL;
+        field->edited = true;
+        field->point = picture->point;
+    } else {
+        field->type = FIELD_ZONED;
+        field->sign = picture->is_signed ? storage.sign : SIGN_TRAILING;
+        field->length += field->sign >= SIGN_TRAILING_SEPARATE;
+    }
+}
+
+/* Sets the type and the length of an item that is not a group. */
+static bool describe_item(const Builder *self, const Entry *entry, Storage storage, Field *field)
+{
+    const Picture *picture = &entry->picture;
+    if (storage.usage == USAGE_FLOAT || storage.usage == USAGE_DOUBLE) {
+        field->type = FIELD_FLOAT;
+        field->length = storage.usage == USAGE_FLOAT ? 4 : 8;
+        field->little_endian = self->dialect.little_endian;
+        field->ibm_float = !self->dialect.little_endian;
+        return !picture->text ||
+               fail_for(self, entry, "is COMP-1 or COMP-2, so it cannot have PIC %s",
+                        picture->text);
+    }
+    if (!picture->text)
+        return fail_for(self, entry, "%s", "has neither a PIC nor items under it");
+    bool numeric = picture->category == CATEGORY_NUMERIC;
+    field->scale = picture->scale;
+    field->is_unsigned = numeric && !picture->is_signed;
+    if (entry->storage.has_sign &&
+        (!numeric || !picture->is_signed || storage.usage > USAGE_DISPLAY))
+        return fail_for(self, entry, "%s",
+                        "has a SIGN clause, which needs PIC S9 and USAGE DISPLAY");
+    if (storage.usage <= USAGE_DISPLAY) {
+        describe_display(picture, storage, field);
+        return true;
+    }
+    if (!numeric)
+        return fail_for(self, entry, "is binary or packed, so it cannot have PIC %s",
+                        picture->text);
+    if (storage.usage == USAGE_PACKED) {
+        field->type = FIELD_PACKED;
+        field->length = picture->digits / 2 + 1;
+        return true;
+    }
+    field->type = FIELD_BINARY;
+    field->length = binary_length(picture->digits, storage.usage, self->dialect);
+    field->little_endian = storage.usage == USAGE_NATIVE_BINARY && self->dialect.little_endian;
+    return picture->digits <= 18 ||
+           fail_for(self, entry, "is binary, so it can have 18 digits, not %zu", picture->digits);
+}
+
+/* What an item's start must be a multiple of. IBM puts even 8-byte binary on a fullword. */
+static size_t alignment_of(const Builder *self, const Field *item, Storage storage)
+{
+    if (!storage.synchronized || (item->type != FIELD_BINARY && item->type != FIELD_FLOAT))
+        return 1;
+    return item->type == FIELD_BINARY && !self->dialect.gnucobol_slack ? MIN(item->length, 4)
+                                                                       : item->length;
+}
+
+static bool reference_names(const Reference *reference, const Field *field)
+{
+    if (!field->name || strcmp(field->name, reference->name))
+        return false;
+    for (reference = reference->within; reference && (field = field->parent);)
+        if (field->name && !strcmp(field->name, reference->name))
+            reference = reference->within;
+    return !reference;
+}
+
+/* Counts the fields that a reference names in `group`, leaving out the part `searched`. */
+static size_t search(const Reference *reference, const Field *group, const Field *searched,
+                     const Field **found)
+{
+    size_t count = 0;
+    for (const Field *field = group->first_child; field; field = field->next) {
+        if (reference_names(reference, field)) {
+            *found = field;
+            count++;
+        }
+        if (field != searched)
+            count += search(reference, field, NULL, found);
+    }
+    return count;
+}
+
+/* The earlier item that a reference names, in the smallest group around `group` that has one. */
+static const Field *resolve(const Builder *self, const Entry *entry, const Reference *reference,
+                            const Field *group)
+{
+    const Field *found = NULL, *searched = NULL;
+    size_t count = 0;
+    for (; group && !count; searched = group, group = group->parent)
+        count = search(reference, group, searched, &found);
+    if (count == 1)
+        return found;
+    (void)fail_for(self, entry, "refers to %s, %s", reference->name,
+                   count ? "which several items are named; add OF and its group"
+                         : "but no item before it in the copybook has that name");
+    return NULL;
+}
+
+static const Field *table_around(const Field *field)
+{
+    while (field && !field->occurs)
+        field = field->parent;
+    return field;
+}
+
+static bool is_within(const Field *field, const Field *group)
+{
+    while (field && field != group)
+        field = field->parent;
+    return field;
+}
+
+static bool find_counter(const Builder *self, const Entry *entry, const Field *parent, Field *table)
+{
+    const Field *counter = resolve(self, entry, entry->depending_on, parent);
+    if (!counter)
+        return false;
+    if (counter->scale || (counter->type != FIELD_ZONED && counter->type != FIELD_PACKED &&
+                           counter->type != FIELD_BINARY))
+        return fail_for(self, entry, "depends on %s, which is not a whole number", counter->name);
+    const Field *around = table_around(counter);
+    if (around && !is_within(parent, around))
+        return fail_for(self, entry, "depends on %s, which is in another table", counter->name);
+    table->depending_on = counter;
+    return true;
+}
+
+static size_t end_of(const Field *field)
+{
+    return field->start + field->length * MAX(field->occurs, 1);
+}
+
+/* Level 66. One item under another name keeps its type; anything more is text. */
+static bool add_alias(const Builder *self, const Entry *entry, Field *record)
+{
+    const Field *first = resolve(self, entry, entry->renames, record), *last = first;
+    if (first && entry->renames_through)
+        last = resolve(self, entry, entry->renames_through, record);
+    if (!last)
+        return false;
+    if (table_around(first) || table_around(last))
+        return fail_for(self, entry, "%s", "renames part of a table, which COBOL does not allow");
+    if (last->start < first->start || end_of(last) < end_of(first))
+        return fail_for(self, entry, "renames %s THRU %s, which are not in that order", first->name,
+                        last->name);
+    Field alias = {.start = first->start, .length = end_of(last) - first->start};
+    if (first == last && first->type != FIELD_GROUP)
+        alias = *first;
+    alias.name = entry->name;
+    alias.level = LEVEL_RENAMES;
+    alias.alias = true;
+    alias.next = NULL;
+    return field_add(record, alias, self->arena, self->error);
+}
+
+static bool add_items(Builder *self, Field *group, Storage storage, size_t *alignment);
+
+/* IBM puts the slack bytes for a group's first item before the group. */
+static bool leading_alignment(const Builder *self, const Entry *entry, Storage storage,
+                              size_t *alignment)
+{
+    for (; is_group(entry); entry = entry->next)
+        storage = inherit(entry->next->storage, storage);
+    Field item = {0};
+    if (!describe_item(self, entry, storage, &item))
+        return false;
+    *alignment = alignment_of(self, &item, storage);
+    return true;
+}
+
+/* Makes each occurrence a multiple of `alignment` long, so that all are aligned as the first is. */
+static void add_table_slack(const Builder *self, Field *table, size_t alignment)
+{
+    size_t slack = round_up(table->length, alignment) - table->length;
+    table->length += slack;
+    if (self->dialect.gnucobol_slack)
+        self->last_item->start += slack;
+}
+
+/* Adds the next entry and those under it, at `start` or after the slack bytes that follow. Raises
+ * `alignment` to the strictest among them. */
+static Field *add_item(Builder *self, Field *parent, Storage storage, size_t start,
+                       size_t *alignment)
+{
+    const Entry *entry = self->next;
+    self->next = entry->next;
+    storage = inherit(entry->storage, storage);
+    Field item = {entry->name, entry->level, FIELD_GROUP, entry->picture.text,
+                  .occurs = entry->occurs};
+    bool group = is_group(entry);
+    if (group && item.picture) {
+        (void)fail_for(self, entry, "has a PIC, so line %u cannot add an item under it",
+                       entry->next->line);
+        return NULL;
+    }
+    if (group && item.occurs && !item.name)
+        item.name = "filler"; /* its columns and its array need one */
+    if (group && self->dialect.gnucobol_slack)
+        storage.synchronized = false;
+    size_t own = 1;
+    if ((!group && !describe_item(self, entry, storage, &item)) ||
+        (entry->depending_on && !find_counter(self, entry, parent, &item)) ||
+        (!(group && self->dialect.gnucobol_slack) &&
+         !leading_alignment(self, entry, storage, &own)))
+        return NULL;
+    item.start = entry->redefines ? start : round_up(start, own);
+
+    Field *field = field_add(parent, item, self->arena, self->error);
+    if (!field || (group && !add_items(self, field, storage, &own)))
+        return NULL;
+    if (!group)
+        self->last_item = field;
+    else if (field->occurs > 1)
+        add_table_slack(self, field, own);
+    *alignment = MAX(*alignment, own);
+    if (field->length <= MAX_RECORD_LENGTH && end_of(field) <= MAX_RECORD_LENGTH)
+        return field;
+    (void)fail_for(self, entry, "makes the record longer than the limit of %d bytes",
+                   MAX_RECORD_LENGTH);
+    return NULL;
+}
+
+/* REDEFINES names the latest item at its level that is no redefinition, or one since. */
+static bool check_redefines(const Builder *self, const Entry *entry, const Field *original)
+{
+    for (; original; original = original->next)
+        if (original->name && !strcmp(original->name, entry->redefines))
+            return true;
+    return fail_for(self, entry, "redefines %s, which is not the item before it at its level",
+                    entry->redefines);
+}
+
+static bool add_items(Builder *self, Field *group, Storage storage, size_t *alignment)
+{
+    const Field *original = NULL;
+    size_t end = group->start;
+    while (is_under(self->next, MAX(group->level, 1))) {
+        const Entry *entry = self->next;
+        /* A copybook with no 01 may start by redefining an item of the program that copies it. */
+        bool overlays = entry->redefines && (original || group->parent);
+        if (overlays && !check_redefines(self, entry, original))
+            return false;
+        const Field *field =
+            add_item(self, group, storage, overlays ? original->start : end, alignment);
+        if (!field)
+            return false;
+        if (!overlays)
+            original = field;
+        end = MAX(end, end_of(field));
+    }
+    group->length = end - group->start;
+    return true;
+}
+
+static bool add_records(Builder *self, Field *root)
+{
+    size_t alignment = 1;
+    if (!add_items(self, root, (Storage){0}, &alignment))
+        return false;
+    for (Field *record = root; self->next;) {
+        const Entry *entry = self->next;
+        if (entry->level == LEVEL_RENAMES) {
+            self->next = entry->next;
+            if (!add_alias(self, entry, record))
+                return false;
+            continue;
+        }
+        if (!is_record(entry))
+            return fail_for(self, entry, "%s",
+                            "belongs to no record; put it before levels 66 and 77");
+        Field *field = add_item(self, root, (Storage){0}, 0, &alignment);
+        if (!field)
+            return false;
+        root->length = MAX(root->length, end_of(field));
+        record = field->type == FIELD_GROUP ? field : root;
+    }
+    return true;
+}
+
+bool copybook_build(Bytes text, Dialect dialect, Field *root, Arena *arena, Error *error)
+{
+    Builder builder = {copybook_read_entries(text, arena, error), dialect, NULL, arena, error};
+    return builder.next && add_records(&builder, root);
+}
+
+/* EBCDIC comes from IBM's compiler, and anything else most likely from one for x86. Binary sizes
+ * stay IBM's unless GnuCOBOL is named. */
+static Dialect choose_dialect(Options *options, const Encoding *encoding)
+{
+    static const char *const compilers[] = {"ibm", "gnucobol", NULL};
+    bool named = option_given(options, "compiler");
+    bool gnucobol = option_choice(options, "compiler", compilers, !(encoding && encoding->ebcdic));
+    return (Dialect){gnucobol, gnucobol, gnucobol && named};
+}
+
+bool copybook_configure(Options *options, const char *path, const Encoding *encoding, Field *root)
+{
+    Dialect dialect = choose_dialect(options, encoding);
+    if (!options_ok(options))
+        return false;
+    Buffer text = {0};
+    Error fault = {0};
+    bool loaded = file_load(path, MAX_COPYBOOK_SIZE, &text, &fault);
+    bool ok = loaded && copybook_build(buffer_bytes(&text), dialect, root, options->arena, &fault);
+    buffer_free(&text);
+    if (ok)
+        return true;
+    if (fault.kind == ERROR_MEMORY)
+        return fail(options->error, fault.kind, "%s", fault.message);
+    if (loaded)
+        error_prepend(&fault, "%s: ", path);
+    return options_fail(options, "copybook", "%s", fault.message);
+}

@@ -1,0 +1,33 @@
+/* COBOL copybooks as layouts.
+ *
+ *   copybook_source.c    the file's lines -> words, without comments or sequence numbers
+ *   copybook_entries.c   words -> entries, each with its clauses
+ *   copybook_picture.c   what a PICTURE string means
+ *   copybook.c           entries -> Fields, each with its start and length */
+#pragma once
+
+#include "engine/fields/layout.h"
+
+enum {
+    MAX_COPYBOOK_SIZE = 4 * MIB,
+    MAX_COPYBOOK_REFERENCES = 1000, /* names after DEPENDING ON and RENAMES: each is a search */
+};
+
+/* What compilers disagree on. All false is IBM's Enterprise COBOL. */
+typedef struct Dialect {
+    bool little_endian;  /* COMP-5 is, and so are COMP-1 and COMP-2, which are then IEEE's */
+    bool gnucobol_slack; /* where SYNC puts unused bytes */
+    bool one_byte_comp5; /* for one or two digits */
+} Dialect;
+
+/* Adds the items of a copybook to the empty group `root`: its 01 levels, all starting at 0, or its
+ * top items if it has none. Names are lower case with _ for -. Sets every start and length, and
+ * root->length to that of the longest record. A fault is an ERROR_USAGE that names the line.
+ * Qualifying names, `input.when` and the limit on columns are the caller's. */
+MUST_CHECK bool copybook_build(Bytes text, Dialect dialect, Field *root, Arena *arena,
+                               Error *error);
+
+/* The same for the file at `path`, in the dialect that the key `compiler` names or else that
+ * suits `encoding`, which may be NULL. */
+MUST_CHECK bool copybook_configure(Options *options, const char *path, const Encoding *encoding,
+                                   Field *root);

@@ -1,0 +1,123 @@
+/* What a PICTURE string means. */
+#include "engine/base/limits.h"
+#include "engine/fields/copybook_syntax.h"
+
+/* The symbols of a picture, counted. CR and DB are under C and D. */
+typedef struct Tally {
+    size_t of[128];
+    size_t digits;       /* places that can hold one */
+    size_t at_last[128]; /* `digits` where each symbol last appeared */
+    char last_mark;      /* the last period or comma */
+    bool dash_among_nines;
+} Tally;
+
+static size_t count_of(const Tally *tally, const char *symbols)
+{
+    size_t count = 0;
+    for (; *symbols; symbols++)
+        count += tally->of[(size_t)*symbols];
+    return count;
+}
+
+static size_t digits_after(const Tally *tally, char symbol)
+{
+    return tally->digits - tally->at_last[(size_t)symbol];
+}
+
+/* Reads "(12)" if it is there. Returns 0 if it is malformed. */
+static size_t read_repeat(const char **text)
+{
+    if (**text != '(')
+        return 1;
+    size_t count = 0;
+    for (++*text; **text >= '0' && **text <= '9'; ++*text)
+        count = MIN(count * 10 + (size_t)(**text - '0'), (size_t)MAX_RECORD_LENGTH + 1);
+    return *(*text)++ == ')' ? count : 0;
+}
+
+static const char *tally_symbols(const char *text, Tally *tally)
+{
+    for (const char *start = text; *text;) {
+        char symbol = *text++;
+        if (strchr("NGU", symbol))
+            return "is for national or double-byte text, which is not supported";
+        if (symbol == 'E')
+            return "is for external floating point, which is not supported";
+        if ((symbol == 'C' && *text == 'R') || (symbol == 'D' && *text == 'B'))
+            text++;
+        else if (!strchr("XA9SVPZ*$+-.,B0/", symbol))
+            return "has a symbol that is not one of X A 9 S V P Z * $ + - . , B 0 / CR DB";
+        if (symbol == 'S' && text != start + 1)
+            return "has an S that is not its first symbol";
+        size_t count = read_repeat(&text);
+        if (!count)
+            return "needs a count from 1 up between its parentheses";
+        /* The first of a floating string is only ever a sign. */
+        if (strchr("9Z*$+-", symbol))
+            tally->digits += count - (strchr("$+-", symbol) && !tally->of[(size_t)symbol]);
+        if (symbol == 'P' && tally->of['P'] && digits_after(tally, 'P'))
+            return "has P on both sides of a digit";
+        tally->dash_among_nines |= symbol == '-' && tally->of['9'] && *text == '9';
+        if (symbol == '.' || symbol == ',')
+            tally->last_mark = symbol;
+        tally->of[(size_t)symbol] += count;
+        tally->at_last[(size_t)symbol] = tally->digits;
+    }
+    return NULL;
+}
+
+/* DECIMAL-POINT IS COMMA is in the program, not in the copybook, but ZZ.ZZ9,99 and ZZ9,99 make
+ * sense in no other way. */
+static char decimal_point(const Tally *tally)
+{
+    bool comma = tally->last_mark == ',' && tally->of[','] == 1 && !tally->of['V'] &&
+                 (tally->of['.'] || digits_after(tally, ',') != 3);
+    bool periods_group = tally->of['.'] > 1 && digits_after(tally, '.') == 3;
+    return comma || periods_group ? ',' : '.';
+}
+
+static const char *find_scale(const Tally *tally, Picture *picture)
+{
+    size_t places = tally->of['P'];
+    if (tally->digits + places > MAX_DIGITS)
+        return "has more than 38 digits";
+    if (!tally->digits)
+        return "has no digits";
+    if (tally->of['V'] > 1 || tally->of['S'] > 1)
+        return "has more than one S or V";
+    char point = tally->of['V'] ? 'V' : picture->point;
+    bool has_point = tally->of[(size_t)point];
+    size_t decimals = has_point ? digits_after(tally, point) : 0;
+    if (!places)
+        picture->scale = (int)decimals;
+    else if (!digits_after(tally, 'P') && !decimals)
+        picture->scale = -(int)places;
+    else if (digits_after(tally, 'P') == tally->digits && (!has_point || decimals == tally->digits))
+        picture->scale = (int)(places + tally->digits);
+    else
+        return "has a P or a V among its digits, where it means nothing";
+    return NULL;
+}
+
+const char *picture_analyse(Picture *picture)
+{
+    Tally tally = {0};
+    const char *fault = tally_symbols(picture->text, &tally);
+    if (fault)
+        return fault;
+    picture->width = count_of(&tally, "XA9Z*$+-.,B0/") + 2 * count_of(&tally, "CD");
+    picture->digits = tally.digits;
+    picture->is_signed = count_of(&tally, "S+-CD");
+    picture->point = decimal_point(&tally);
+
+    bool edited = count_of(&tally, "Z*$+-.,B0/CD");
+    if (count_of(&tally, "XA"))
+        return count_of(&tally, "SVPZ*$+CD") ? "mixes symbols for text and for numbers" : NULL;
+    if (edited && tally.of['S'])
+        return "has both an S and editing symbols";
+    /* 99/99/99, 9999-99-99 and 99.99.99 are dates and times, to be kept as they are written. */
+    if (count_of(&tally, "0/") || tally.dash_among_nines || tally.of[(size_t)picture->point] > 1)
+        return NULL;
+    picture->category = edited ? CATEGORY_EDITED : CATEGORY_NUMERIC;
+    return find_scale(&tally, picture);
+}
