@@ -33,6 +33,7 @@ struct Output {
 
     bool wants_records; /* write_rows reads Rows.records, not Rows.columns */
     bool applies_codec; /* the format compresses; else the driver does, and adds the suffix */
+    bool needs_utf8; /* a record whose text is not UTF-8 is bad; jobs check, as they know where */
     size_t writer_memory;
 };
 

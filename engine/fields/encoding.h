@@ -43,3 +43,20 @@ MUST_CHECK uint8_t *converter_decode(Converter *converter, Bytes text, uint8_t *
 /* Converts UTF-8 `text` and returns the end. On NULL, errno is E2BIG if `room` is too little, and
  * anything else if the text is not UTF-8 or has a character that the encoding lacks. */
 MUST_CHECK uint8_t *converter_encode(Converter *converter, Bytes text, uint8_t *out, size_t room);
+
+/* The quick way for text in a single-byte encoding: translates it with Encoding.to_ascii, and
+ * returns whether all of it is ASCII. Both `text` and `out` are padded. */
+static inline bool translate_to_ascii(const uint8_t *to_ascii, Bytes text, uint8_t *out)
+{
+    uint64_t seen = 0, word = 0;
+    for (size_t at = 0; at < text.size; at += 8) {
+        seen |= word;
+        word = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; i++)
+            word |= (uint64_t)to_ascii[text.data[at + i]] << 8 * i;
+        store_le64(out + at, word);
+    }
+    seen |= word << (-8 * text.size & 63); /* without what lies past the end */
+    return !(seen & 0x8080808080808080);
+}

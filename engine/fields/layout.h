@@ -16,8 +16,9 @@
 #include "engine/fields/number.h"
 
 enum {
-    MAX_COLUMNS = 100000, /* and fields, and occurrences of all tables together */
-    MAX_NESTING = 50,     /* COBOL has 49 levels */
+    MAX_COLUMNS = 100000,      /* and fields, and occurrences of all tables together */
+    MAX_NESTING = 50,          /* COBOL has 49 levels */
+    MAX_VARYING_TABLES = 1000, /* with DEPENDING ON, one inside a table counted each time */
 };
 
 typedef enum FieldType {
@@ -50,7 +51,7 @@ typedef enum SignPlace {
 typedef struct NullValue {
     enum {
         NULL_TEXT,  /* "+9999": `bytes` is the field's text in UTF-8, without blanks around */
-        NULL_RAW,   /* "x'FFFF'": `bytes` is the whole field */
+        NULL_RAW,   /* "x'FFFF'": `bytes` is the whole field, or one byte that fills it */
         NULL_VALUE, /* -9999: `value` is what the field decodes to */
     } kind;
     Bytes bytes;
@@ -94,10 +95,8 @@ struct Field {
     Field *parent, *first_child, *last_child, *next;
 
     /* The layout's own. */
-    const char *place;     /* in the job file, for messages; may be NULL */
-    const char *qualifier; /* "billing." or "" */
-    Options *when_options; /* its conditions are under when_key here */
-    const char *when_key;
+    const char *label;       /* the name, qualified if need be */
+    const struct When *when; /* or NULL */
 };
 
 /* Appends a copy of `field` to the group `parent`. */
@@ -106,19 +105,13 @@ MUST_CHECK Field *field_add(Field *parent, Field field, Arena *arena, Error *err
 /* Walks a tree in the order it was written, from its root; NULL after the last field. */
 Field *field_after(const Field *field);
 
-/* Adds the items of the copybook at `path` to the empty group `root`: its 01 levels, all starting
- * at 0, or its top items if it has none. Names are lower case with _ for -. Sets every start and
- * length, root->length (the longest record) too. A fault is an ERROR_USAGE that names the line.
- * Qualifying names, `input.when`, and the limits on lengths and columns are the caller's. */
-MUST_CHECK bool copybook_parse(const char *path, Field *root, Arena *arena, Error *error);
-
 /* Where one column's bytes are: one occurrence of a field. */
 typedef struct Place {
     const Field *field;
-    const char *name; /* the column's */
-    size_t start;     /* from 0 */
-    bool exploded;    /* in the exploded table: `start` is that of its first occurrence */
-    bool is_index;    /* <table>_index, which has no bytes; `field` is the table */
+    const char *name;          /* the column's */
+    size_t start;              /* from 0 */
+    bool exploded;             /* in the exploded table: `start` is that of its first occurrence */
+    bool is_index;             /* <table>_index, which has no bytes; `field` is the table */
     const struct Guard *guard; /* when it exists; NULL for always */
     const struct Table *moves; /* the nearest table of varying length before it, or NULL */
 } Place;
@@ -148,8 +141,8 @@ typedef struct Layout {
     const struct Guard *exploded_guard; /* which occurrences of the exploded table exist */
 } Layout;
 
-/* encoding, fields, copybook, when, explode, positions. An input format allows these before its
- * keys are checked. An output allows "fields" and "encoding" itself. */
+/* encoding, fields, copybook, when, compiler, explode, positions. An input format allows these
+ * before its keys are checked. An output allows "fields" and "encoding" itself. */
 extern const OptionSpec layout_options[];
 
 /* Reads those options. Returns NULL if there are neither fields nor an encoding, or on failure:
@@ -167,6 +160,9 @@ MUST_CHECK bool layout_check_length(const Layout *layout, size_t record_length, 
 
 /* Names match in any letter case, with - for _. */
 bool names_match(const char *a, const char *b);
+
+/* Whether `name` is the field's own, alone or after any of its groups': "order.billing.city". */
+bool field_answers_to(const Field *field, const char *name);
 
 /* The index of the column that `name` names, or `count`. */
 size_t column_find(const Column *columns, size_t count, const char *name);

@@ -15,6 +15,18 @@ static inline bool number_fits(Int128 number, int digits)
 /* Multiplies by 10^places, where places >= 0. Returns false if that takes more than 38 digits. */
 MUST_CHECK bool number_shift(Int128 *number, int places);
 
+/* What the functions below say of such a number. */
+extern const char too_many_digits[];
+
+static inline Bytes without_blanks(Bytes text, uint8_t blank)
+{
+    while (text.size && text.data[text.size - 1] == blank)
+        text.size--;
+    while (text.size && text.data[0] == blank)
+        text = bytes_from(text, 1);
+    return text;
+}
+
 /* A number with a scale of its own. */
 typedef struct Decimal {
     Int128 number;
@@ -28,3 +40,6 @@ MUST_CHECK const char *decimal_parse(Bytes text, char point, Decimal *decimal);
 
 /* The same value at `scale`. Returns NULL, or why it cannot be had exactly. */
 MUST_CHECK const char *decimal_at_scale(Decimal decimal, int scale, Int128 *number);
+
+/* Reads all of `text` as strtod does in the C locale. */
+MUST_CHECK bool real_parse(Bytes text, double *real);

@@ -35,6 +35,11 @@ typedef struct Scan {
     bool plain;
     /* Each row stands for one whole record, since nothing is exploded: see Result.records_of. */
     bool whole_records;
+
+    /* The scanner's. Without fields, a Place's `start` is the index of its column. */
+    const Place *places;
+    struct Condition *where;
+    size_t capacity;
 } Scan;
 
 /* These report failure through `options`, blaming `key`, and name the nearest valid field. */
@@ -60,6 +65,10 @@ typedef struct Scanner Scanner;
  * Budget.record_limit, which count towards Budget.job_memory. */
 MUST_CHECK Scanner *scanner_new(const Scan *scan, Task *task);
 
+/* Makes it a scanner for `scan`, unless it is one: many inputs then take no more memory than one.
+ */
+MUST_CHECK bool scanner_switch(Scanner *scanner, const Scan *scan);
+
 /* Lasts until the next call. Text and bytes are padded. */
 typedef struct ScannedRows {
     /* From 1 to BATCH_RECORDS rows. rows.columns[i] is Scan.columns[i], and rows.records is set.
@@ -72,3 +81,15 @@ void scanner_start(Scanner *scanner, const Batch *batch);
 
 /* The batch's next rows, in input order. NULL after its last, or on failure. */
 const ScannedRows *scanner_next(Scanner *scanner);
+
+/* A value that cannot be decoded. */
+typedef struct Fault {
+    const char *reason; /* NULL if there is no fault */
+    const char *field;
+    Bytes bytes;
+    size_t record; /* an index in the batch */
+} Fault;
+
+/* For looking at data: from now on no record is rejected. A bad value comes as a null whose
+ * Value.bytes holds what was there. The result is the batch's first fault so far. */
+const Fault *scanner_keep_faults(Scanner *scanner);

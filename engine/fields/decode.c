@@ -1,0 +1,326 @@
+/* Decoding a column: for each type a loop with no call in it, which works a word at a time. */
+#include "engine/fields/decode.h"
+
+#include "engine/fields/condition.h"
+#include "engine/fields/format.h"
+
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+#define EVERY_BYTE(byte) (0x0101010101010101U * (byte))
+
+/* As many digits as always fit in an int64_t. */
+enum { QUICK_DIGITS = 18 };
+
+/* What a loop needs to know, copied to where no store of a value can alias it. */
+typedef struct Shape {
+    size_t length;
+    Digits digits;
+    bool trim_left, trim_right, is_unsigned, little_endian;
+    size_t scale;
+    uint8_t point;
+    const uint8_t *to_ascii;
+    const uint8_t *overpunched;
+    uint8_t *text;
+} Shape;
+
+/* Decodes a value that is written the usual way, or returns false. */
+typedef bool Quick(Shape *shape, const uint8_t *at, Value *value);
+
+/* Both blanks, x'20' and x'40', are a single bit. So padding, a blank or a NUL, has no other. */
+ALWAYS_INLINE Bytes trim(const Shape *shape, const uint8_t *at)
+{
+    uint64_t content = ~EVERY_BYTE(shape->digits.blank);
+    size_t first = 0, end = shape->length;
+    if (shape->trim_right && !(at[end - 1] & content & 0xFF)) {
+        /* Forward and without branches, since the length of a text cannot be predicted. */
+        size_t last_at = 0, offset = 0;
+        for (; offset + 8 < shape->length; offset += 8)
+            last_at = load_le64(at + offset) & content ? offset : last_at;
+        uint64_t tail = load_le64(at + offset) & content & UINT64_MAX >> (-8 * shape->length & 63);
+        uint64_t last = offset ? load_le64(at + last_at) & content : 0;
+        last_at = tail ? offset : last_at;
+        last = tail ? tail : last;
+        end = last ? last_at + 8 - __builtin_clzll(last) / 8 : 0;
+    }
+    if (shape->trim_left)
+        while (UNLIKELY(!(at[first] & content & 0xFF)) && first < end)
+            first++;
+    return (Bytes){at + first, end - first};
+}
+
+ALWAYS_INLINE bool quick_text(Shape *shape, const uint8_t *at, Value *value)
+{
+    value->bytes = trim(shape, at);
+    return true;
+}
+
+ALWAYS_INLINE bool quick_utf8(Shape *shape, const uint8_t *at, Value *value)
+{
+    value->bytes = trim(shape, at);
+    return is_utf8(value->bytes);
+}
+
+ALWAYS_INLINE bool quick_code_page(Shape *shape, const uint8_t *at, Value *value)
+{
+    Bytes raw = trim(shape, at);
+    if (!translate_to_ascii(shape->to_ascii, raw, shape->text))
+        return false;
+    value->bytes = (Bytes){shape->text, raw.size};
+    shape->text += raw.size;
+    return true;
+}
+
+/* Eight digit values, the first in the low byte, as a number: pairs, then fours, then all. */
+ALWAYS_INLINE uint64_t eight_digits(uint64_t word)
+{
+    word = (word * (10 << 8 | 1)) >> 8 & 0x00FF00FF00FF00FF;
+    word = (word * (100 << 16 | 1)) >> 16 & 0x0000FFFF0000FFFF;
+    return (word * ((uint64_t)10000 << 32 | 1)) >> 32;
+}
+
+/* Reads from 1 to QUICK_DIGITS digits. */
+ALWAYS_INLINE bool read_digits(const Shape *shape, const uint8_t *at, size_t count, int64_t *number)
+{
+    uint64_t zeros = EVERY_BYTE(shape->digits.zero);
+    uint64_t word = (load_le64(at) ^ zeros) << (-8 * count & 63);
+    uint64_t over_nine = word | (word + EVERY_BYTE(0x76)), sum = eight_digits(word);
+    for (size_t done = (count - 1) % 8 + 1; done < count; done += 8) {
+        word = load_le64(at + done) ^ zeros;
+        over_nine |= word | (word + EVERY_BYTE(0x76));
+        sum = sum * 100000000 + eight_digits(word);
+    }
+    *number = (int64_t)sum;
+    return !(over_nine & EVERY_BYTE(0x80));
+}
+
+ALWAYS_INLINE bool store_number(const Shape *shape, int64_t number, bool negative, Value *value)
+{
+    value->number = (number ^ -(int64_t)negative) + negative;
+    return !(negative & shape->is_unsigned);
+}
+
+/* Blanks, a sign and digits, in that order and `length` bytes in all. */
+ALWAYS_INLINE bool read_integer(const Shape *shape, const uint8_t *at, size_t length,
+                                int64_t *number, bool *negative)
+{
+    size_t first = 0;
+    if (*at == shape->digits.blank) {
+        uint64_t word;
+        while (!(word = load_le64(at + first) ^ EVERY_BYTE(shape->digits.blank)) && first < length)
+            first += 8;
+        first += __builtin_ctzll(word | SIGN_BIT) / 8;
+    }
+    *negative = at[first] == shape->digits.minus;
+    first += *negative | (at[first] == shape->digits.plus);
+    return length - first - 1 < QUICK_DIGITS &&
+           read_digits(shape, at + first, length - first, number);
+}
+
+ALWAYS_INLINE bool quick_integer(Shape *shape, const uint8_t *at, Value *value)
+{
+    int64_t number;
+    bool negative;
+    return read_integer(shape, at, shape->length, &number, &negative) &&
+           store_number(shape, number, negative, value);
+}
+
+/* With the point implied, or written just before `scale` decimals. */
+ALWAYS_INLINE bool quick_decimal(Shape *shape, const uint8_t *at, Value *value)
+{
+    size_t point_at = shape->length - shape->scale - 1;
+    if (at[point_at] != shape->point)
+        return quick_integer(shape, at, value);
+    int64_t whole, decimals;
+    bool negative;
+    return read_integer(shape, at, point_at, &whole, &negative) &&
+           read_digits(shape, at + point_at + 1, shape->scale, &decimals) &&
+           store_number(shape, whole * (int64_t)powers_of_ten[shape->scale] + decimals, negative,
+                        value);
+}
+
+ALWAYS_INLINE bool quick_zoned(Shape *shape, const uint8_t *at, Value *value)
+{
+    int64_t number = 0;
+    unsigned last = shape->overpunched[at[shape->length - 1]];
+    return last != NO_DIGIT &&
+           (shape->length == 1 || read_digits(shape, at, shape->length - 1, &number)) &&
+           store_number(shape, 10 * number + (last & 0xF), last & NEGATIVE_DIGIT, value);
+}
+
+/* Sixteen half-bytes, the first in the high one, as a number. */
+ALWAYS_INLINE bool read_nibbles(uint64_t word, int64_t *number)
+{
+    uint64_t low = word & EVERY_BYTE(0x0F), high = word >> 4 & EVERY_BYTE(0x0F);
+    word = high * 10 + low;
+    word = (word >> 8 & 0x00FF00FF00FF00FF) * 100 + (word & 0x00FF00FF00FF00FF);
+    word = (word >> 16 & 0x0000FFFF0000FFFF) * 10000 + (word & 0x0000FFFF0000FFFF);
+    *number = (int64_t)((word >> 32) * 100000000 + (word & 0xFFFFFFFF));
+    return !(((low + EVERY_BYTE(6)) | (high + EVERY_BYTE(6))) & EVERY_BYTE(0x10));
+}
+
+/* Up to 9 bytes. */
+ALWAYS_INLINE bool quick_packed(Shape *shape, const uint8_t *at, Value *value)
+{
+    int64_t number = 0;
+    size_t whole_bytes = shape->length - 1;
+    unsigned digit = at[whole_bytes] >> 4, sign = at[whole_bytes] & 0xF;
+    return digit <= 9 && sign >= 0xA &&
+           (!whole_bytes || read_nibbles(load_be64(at) >> (64 - 8 * whole_bytes), &number)) &&
+           store_number(shape, 10 * number + digit, nibble_is_minus(sign), value);
+}
+
+/* Up to 8 bytes. */
+ALWAYS_INLINE bool quick_binary(Shape *shape, const uint8_t *at, Value *value)
+{
+    size_t spare = 64 - 8 * shape->length;
+    uint64_t bits = shape->little_endian ? load_le64(at) << spare : load_be64(at);
+    value->number = shape->is_unsigned ? (Int128)(bits >> spare) : (int64_t)bits >> spare;
+    return true;
+}
+
+ALWAYS_INLINE bool never_quick(Shape *shape, const uint8_t *at, Value *value)
+{
+    return false;
+}
+
+bool decode_fault(Decoding *decoding, const char *name, Bytes bytes, const char *reason, Vector out,
+                  size_t row)
+{
+    size_t record = decoding->sources[row];
+    if (!decoding->fault.reason || record < decoding->fault.record)
+        decoding->fault = (Fault){reason, name, bytes, record};
+    out.nulls[row] = true;
+    out.values[row].bytes = bytes;
+    return decoding->keep_faults;
+}
+
+/* The arguments of decode_column. */
+typedef struct ColumnTask {
+    Decoding *decoding;
+    const Place *place;
+    const Bytes *records;
+    size_t start, count;
+    Vector out;
+} ColumnTask;
+
+__attribute__((noinline)) static bool decode_row(const ColumnTask *task, size_t row)
+{
+    Bytes raw;
+    Value *value = &task->out.values[row];
+    const char *fault = decode_value(task->decoding, task->place->field, task->records[row],
+                                     task->start, &raw, value, &task->out.nulls[row]);
+    return !fault || decode_fault(task->decoding, task->place->name, raw, fault, task->out, row);
+}
+
+/* Flags the values in the field's `null` list, so that the quick loop passes them by. */
+static void mark_listed(const ColumnTask *task)
+{
+    const Field *field = task->place->field;
+    for (size_t i = 0; i < task->count; i++)
+        if (!task->out.nulls[i] && task->records[i].size >= task->start + field->length)
+            task->out.nulls[i] = decode_is_listed(
+                task->decoding, field, (Bytes){task->records[i].data + task->start, field->length});
+}
+
+ALWAYS_INLINE bool decode_rows(const ColumnTask *task, Shape shape, Quick *quick)
+{
+    const Bytes *records = task->records;
+    const bool *nulls = task->out.nulls;
+    Value *values = task->out.values;
+    size_t start = task->start, end = start + shape.length, count = task->count;
+    for (size_t i = 0; i < count; i++) {
+        if (UNLIKELY(nulls[i])) {
+            values[i] = (Value){0};
+        } else if (UNLIKELY(records[i].size < end ||
+                            !quick(&shape, records[i].data + start, &values[i]))) {
+            task->decoding->text = shape.text;
+            if (!decode_row(task, i))
+                return false;
+            shape.text = task->decoding->text;
+        }
+    }
+    task->decoding->text = shape.text;
+    return true;
+}
+
+static bool decode_texts(const ColumnTask *task, Shape shape)
+{
+    const Field *field = task->place->field;
+    const Encoding *encoding = task->decoding->layout->encoding;
+    if (field->type == FIELD_TEXT) {
+        shape.trim_left = field->trim == TRIM_BOTH || field->trim == TRIM_LEFT;
+        shape.trim_right = field->trim == TRIM_BOTH || field->trim == TRIM_RIGHT;
+    }
+    if (!encoding || field->type == FIELD_BYTES)
+        return decode_rows(task, shape, quick_text);
+    if (encoding->is_utf8)
+        return decode_rows(task, shape, quick_utf8);
+    shape.to_ascii = encoding->to_ascii;
+    return encoding->single_byte ? decode_rows(task, shape, quick_code_page)
+                                 : decode_rows(task, shape, never_quick);
+}
+
+static bool decode_numbers(const ColumnTask *task, Shape shape)
+{
+    const Field *field = task->place->field;
+    const Encoding *encoding = task->decoding->layout->encoding;
+    FieldType type = field->scale < 0 ? FIELD_GROUP : field->type;
+    shape.is_unsigned = field->is_unsigned;
+    shape.little_endian = field->little_endian;
+    shape.scale = field->scale;
+    shape.point = field->point ? field->point : '.';
+    shape.point = encoding ? encoding->from_ascii[shape.point] : shape.point;
+    shape.overpunched = task->decoding->overpunched;
+    if (type == FIELD_DECIMAL && shape.scale && shape.scale < shape.length &&
+        shape.length <= QUICK_DIGITS + 1)
+        return decode_rows(task, shape, quick_decimal);
+    if (type == FIELD_INT || type == FIELD_DECIMAL)
+        return decode_rows(task, shape, quick_integer);
+    if (type == FIELD_ZONED && field->sign == SIGN_TRAILING && shape.length <= QUICK_DIGITS)
+        return decode_rows(task, shape, quick_zoned);
+    if (type == FIELD_PACKED && shape.length <= 9)
+        return decode_rows(task, shape, quick_packed);
+    if (type == FIELD_BINARY && shape.length <= 8)
+        return decode_rows(task, shape, quick_binary);
+    return decode_rows(task, shape, never_quick);
+}
+
+static void mark_listed_values(const Field *field, size_t count, Vector out)
+{
+    ValueKind kind = field->type == FIELD_FLOAT ? VALUE_FLOAT : VALUE_NUMBER;
+    for (const NullValue *null = field->nulls; null < field->nulls + field->null_count; null++)
+        for (size_t i = 0; i < count && null->kind == NULL_VALUE; i++)
+            if (!out.nulls[i] && !values_compare(kind, &out.values[i], &null->value)) {
+                out.nulls[i] = true;
+                out.values[i] = (Value){0};
+            }
+}
+
+bool decode_column(Decoding *decoding, const Place *place, const Bytes *records, size_t start,
+                   size_t count, Vector out)
+{
+    const Layout *layout = decoding->layout;
+    const Field *field = place->field;
+    ColumnTask task = {decoding, place, records, start, count, out};
+    Shape shape = {field->length, digits_of(layout->encoding), .text = decoding->text};
+    bool decoded;
+    if (layout->by_characters || has_wide_digits(layout->encoding)) {
+        decoded = decode_rows(&task, shape, never_quick);
+    } else {
+        if (field->null_count)
+            mark_listed(&task);
+        decoded =
+            field->type <= FIELD_BYTES ? decode_texts(&task, shape) : decode_numbers(&task, shape);
+    }
+    if (decoded && field->null_count)
+        mark_listed_values(field, count, out);
+    return decoded;
+}
+
+bool decoding_init(Decoding *decoding, const Layout *layout, Arena *arena, Error *error)
+{
+    const Encoding *encoding = layout ? layout->encoding : NULL;
+    decoding->layout = layout;
+    for (size_t byte = 0; byte < 256; byte++)
+        decoding->overpunched[byte] = overpunched_digit(byte, encoding && encoding->ebcdic);
+    return !encoding || (decoding->converter = converter_new(encoding, arena, error));
+}

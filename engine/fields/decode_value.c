@@ -1,0 +1,316 @@
+/* Decoding one value, by all the rules. */
+#include "engine/fields/decode.h"
+
+#include "engine/fields/format.h"
+
+#include <math.h>
+
+static const char not_in_encoding[] = "not valid text in the input's encoding";
+
+/* Converts into the free text room, without taking it. Data is NULL if the text is not valid. */
+static Bytes to_utf8(Decoding *decoding, Bytes raw)
+{
+    const Encoding *encoding = decoding->layout->encoding;
+    if (!encoding)
+        return raw;
+    if (encoding->is_utf8)
+        return is_utf8(raw) ? raw : (Bytes){0};
+    const uint8_t *end = converter_decode(decoding->converter, raw, decoding->text);
+    return end ? (Bytes){decoding->text, end - decoding->text} : (Bytes){0};
+}
+
+static Bytes trimmed(Bytes text, Trim trim)
+{
+    if (trim == TRIM_BOTH || trim == TRIM_RIGHT)
+        while (text.size && !(text.data[text.size - 1] & ~' '))
+            text.size--;
+    if (trim == TRIM_BOTH || trim == TRIM_LEFT)
+        while (text.size && !(text.data[0] & ~' '))
+            text = bytes_from(text, 1);
+    return text;
+}
+
+static bool is_all(Bytes bytes, uint8_t byte)
+{
+    return !without_blanks(bytes, byte).size;
+}
+
+bool decode_is_listed(Decoding *decoding, const Field *field, Bytes raw)
+{
+    Bytes text = {0};
+    for (const NullValue *null = field->nulls; null < field->nulls + field->null_count; null++) {
+        if (null->kind == NULL_RAW && (null->bytes.size == 1 ? is_all(raw, *null->bytes.data)
+                                                             : bytes_equal(raw, null->bytes)))
+            return true;
+        if (null->kind != NULL_TEXT)
+            continue;
+        if (!text.data)
+            text = trimmed(to_utf8(decoding, raw), TRIM_BOTH);
+        if (text.data && bytes_equal(text, null->bytes))
+            return true;
+    }
+    return false;
+}
+
+static const char *decode_text(Decoding *decoding, const Field *field, Bytes raw, Value *value)
+{
+    Bytes text = to_utf8(decoding, raw);
+    if (!text.data)
+        return not_in_encoding;
+    if (text.data == decoding->text)
+        decoding->text += text.size;
+    value->bytes = trimmed(text, field->trim);
+    return NULL;
+}
+
+/* Leaves the digits, the point and the sign of what an edited picture printed. */
+static Bytes without_editing(Bytes text, char point, uint8_t *out)
+{
+    text = without_blanks(text, ' ');
+    const uint8_t *tail = text.data + text.size - MIN(text.size, 2);
+    bool credit = text.size >= 2 && (!memcmp(tail, "CR", 2) || !memcmp(tail, "DB", 2));
+    size_t size = 0;
+    for (size_t i = 0; i < text.size - (credit ? 2 : 0); i++)
+        if (text.data[i] == (uint8_t)point || !memchr("$*/,. ", text.data[i], 6))
+            out[size++] = text.data[i];
+    if (credit)
+        out[size++] = '-';
+    /* A zero whose digits are all suppressed: "$***.**". */
+    if (!size || (size == 1 && out[0] == (uint8_t)point))
+        out[size++] = '0';
+    return (Bytes){out, size};
+}
+
+static const char *decode_written(Decoding *decoding, const Field *field, Bytes text,
+                                  Int128 *number)
+{
+    char point = field->type == FIELD_INT ? 0 : field->point ? field->point : '.';
+    if (field->edited)
+        text = without_editing(text, point, decoding->text);
+    Decimal decimal;
+    const char *fault = decimal_parse(text, point, &decimal);
+    if (fault && !point && !decimal_parse(text, '.', &decimal))
+        return "not a whole number; type decimal takes a point";
+    if (fault)
+        return fault;
+    if (!decimal.has_point)
+        decimal.scale = field->scale;
+    return decimal_at_scale(decimal, MAX(field->scale, 0), number);
+}
+
+uint8_t overpunched_digit(uint8_t byte, bool ebcdic)
+{
+    unsigned zone = byte >> 4, digit = byte & 0xF;
+    if (ebcdic)
+        return zone < 0xA || digit > 9 ? NO_DIGIT : digit | nibble_is_minus(zone) * NEGATIVE_DIGIT;
+    /* What EBCDIC's signed digits become as text, and what ASCII compilers write for a minus. */
+    static const char forms[] = "0123456789{ABCDEFGHI}JKLMNOPQRpqrstuvwxy";
+    const char *form = memchr(forms, byte, sizeof forms - 1);
+    return form ? (form - forms) % 10 | (form - forms >= 20) * NEGATIVE_DIGIT : NO_DIGIT;
+}
+
+static bool append_digit(Int128 *number, unsigned digit)
+{
+    if (digit > 9 || !number_shift(number, 1))
+        return false;
+    *number += digit;
+    return true;
+}
+
+static const char *decode_zoned(const Field *field, Bytes text, Digits digits, Int128 *number)
+{
+    static const char not_zoned[] = "not a zoned number";
+    /* Blanks may stand for leading zeros. Trailing ones may mean a wrong position. */
+    if (field->align != ALIGN_LEFT && text.data[text.size - 1] == digits.blank)
+        return not_zoned;
+    text = without_blanks(text, digits.blank);
+    bool leading = field->sign == SIGN_LEADING || field->sign == SIGN_LEADING_SEPARATE;
+    bool separate = field->sign >= SIGN_TRAILING_SEPARATE;
+    size_t sign_at = leading ? 0 : text.size - 1;
+    uint8_t sign = text.data[sign_at], punched = overpunched_digit(sign, digits.zero != '0');
+    if (separate ? text.size < 2 || (sign != digits.plus && sign != digits.minus)
+                 : punched == NO_DIGIT)
+        return not_zoned;
+    *number = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned digit = i == sign_at ? punched & 0xF : text.data[i] - digits.zero;
+        if (!(separate && i == sign_at) && !append_digit(number, digit))
+            return not_zoned;
+    }
+    if (separate ? sign == digits.minus : punched & NEGATIVE_DIGIT)
+        *number = -*number;
+    return NULL;
+}
+
+static const char *decode_packed(Bytes raw, Int128 *number)
+{
+    unsigned sign = raw.data[raw.size - 1] & 0xF;
+    *number = 0;
+    for (size_t i = 0; i < 2 * raw.size - 1; i++) {
+        unsigned digit = raw.data[i / 2] >> (i % 2 ? 0 : 4) & 0xF;
+        if (!append_digit(number, digit))
+            return digit > 9 ? "not a packed number: a half-byte is not a digit" : too_many_digits;
+    }
+    if (nibble_is_minus(sign))
+        *number = -*number;
+    return sign < 0xA ? "not a packed number: the last half-byte is not a sign" : NULL;
+}
+
+static __uint128_t load_bits(const Field *field, Bytes raw)
+{
+    __uint128_t bits = 0;
+    for (size_t i = 0; i < raw.size; i++)
+        bits = bits << 8 | raw.data[field->little_endian ? raw.size - 1 - i : i];
+    return bits;
+}
+
+static const char *decode_binary(const Field *field, Bytes raw, Int128 *number)
+{
+    size_t spare = 128 - 8 * raw.size;
+    __uint128_t bits = load_bits(field, raw);
+    *number = field->is_unsigned ? (Int128)bits : (Int128)(bits << spare) >> spare;
+    bool wrapped = field->is_unsigned && *number < 0;
+    return !wrapped && number_fits(*number, MAX_DIGITS) ? NULL : too_many_digits;
+}
+
+static double decode_float(const Field *field, Bytes raw)
+{
+    uint64_t bits = load_bits(field, raw);
+    if (field->ibm_float) {
+        /* A sign, a power of 16 in excess 64, and a fraction. */
+        bits <<= 64 - 8 * raw.size;
+        double size = ldexp((double)(bits << 8 >> 8), 4 * ((int)(bits >> 56 & 0x7F) - 64) - 56);
+        return bits >> 63 ? -size : size;
+    }
+    float single;
+    double real;
+    memcpy(&single, &bits, sizeof single);
+    memcpy(&real, &bits, sizeof real);
+    return raw.size == 4 ? single : real;
+}
+
+static const char *decode_exact(Decoding *decoding, const Field *field, Bytes raw, Int128 *number,
+                                bool *null)
+{
+    const Encoding *encoding = decoding->layout->encoding;
+    Digits digits = digits_of(encoding);
+    bool written = field->type == FIELD_INT || field->type == FIELD_DECIMAL;
+    if (written || (field->type == FIELD_ZONED && has_wide_digits(encoding))) {
+        raw = to_utf8(decoding, raw);
+        digits = digits_of(NULL);
+        if (!raw.data)
+            return not_in_encoding;
+    }
+    if (field->type != FIELD_BINARY && is_all(raw, digits.blank)) {
+        *null = true;
+        return NULL;
+    }
+    const char *fault = written                       ? decode_written(decoding, field, raw, number)
+                        : field->type == FIELD_ZONED  ? decode_zoned(field, raw, digits, number)
+                        : field->type == FIELD_PACKED ? decode_packed(raw, number)
+                                                      : decode_binary(field, raw, number);
+    if (fault)
+        return fault;
+    if (!written && field->scale < 0 && !number_shift(number, -field->scale))
+        return too_many_digits;
+    return field->is_unsigned && *number < 0 ? "negative, but the field is unsigned" : NULL;
+}
+
+/* Names the likely cause of a bad number, where its bytes give one away. */
+static const char *explain(const Layout *layout, const Field *field, Bytes raw, const char *fault)
+{
+    if (is_all(raw, 0x00) || is_all(raw, 0xFF))
+        return "not a number; if it means null, list x'00' or x'FF' in the field's \"null\"";
+    if (!layout->encoding && field->type <= FIELD_ZONED && raw.data[0] >= 0xF0 &&
+        raw.data[0] <= 0xF9)
+        return "not a number in ASCII; for EBCDIC set \"encoding\", such as IBM037";
+    return fault;
+}
+
+/* Moves past up to `*count` characters, and leaves in it how many are missing. */
+static Bytes skip_characters(Bytes text, size_t *count)
+{
+    size_t at = 0;
+    while (*count && at < text.size) {
+        size_t run = MIN(8, MIN(*count, text.size - at));
+        bool ascii = !(load_le64(text.data + at) << (64 - 8 * run) & 0x8080808080808080);
+        at += ascii ? run : 1;
+        *count -= ascii ? run : 1;
+        for (int more = 3; more && at < text.size && (text.data[at] & 0xC0) == 0x80; more--)
+            at++;
+    }
+    return bytes_from(text, at);
+}
+
+Bytes record_from(const Layout *layout, Bytes record, size_t start)
+{
+    return layout->by_characters ? skip_characters(record, &start)
+                                 : bytes_from(record, MIN(start, record.size));
+}
+
+/* The field's bytes, and in `missing` how many of its positions lie past the record's end. */
+static Bytes cut(const Layout *layout, Bytes record, size_t start, size_t length, size_t *missing)
+{
+    Bytes from = record_from(layout, record, start);
+    if (layout->by_characters) {
+        *missing = length;
+        return (Bytes){from.data, from.size - skip_characters(from, missing).size};
+    }
+    *missing = length - MIN(length, from.size);
+    return (Bytes){from.data, length - *missing};
+}
+
+static Bytes pad_with_blanks(Decoding *decoding, Bytes raw, size_t missing)
+{
+    Bytes padded = {decoding->text, raw.size + missing};
+    memcpy(decoding->text, raw.data, raw.size);
+    memset(decoding->text + raw.size, ' ', missing);
+    decoding->text += padded.size;
+    return padded;
+}
+
+size_t decode_room(const Layout *layout, const Field *field)
+{
+    size_t copies = (layout->use == LAYOUT_LINES) + field->edited +
+                    (layout->encoding ? layout->encoding->growth : 0);
+    return copies * field->length * (layout->by_characters ? 4 : 1);
+}
+
+const char *decode_value(Decoding *decoding, const Field *field, Bytes record, size_t start,
+                         Bytes *raw, Value *value, bool *null)
+{
+    const Layout *layout = decoding->layout;
+    size_t missing;
+    Bytes bytes = *raw = cut(layout, record, start, field->length, &missing);
+    *value = (Value){0};
+    if (layout->by_characters &&
+        !is_utf8((Bytes){record.data, raw->data + raw->size - record.data}))
+        return "not UTF-8 up to here, which positions in characters need; set \"encoding\"";
+    if (missing && layout->use != LAYOUT_LINES)
+        return "cut short by the end of the record";
+    if (missing)
+        bytes = pad_with_blanks(decoding, bytes, missing);
+    bool is_number = field->type >= FIELD_INT;
+    *null = (is_number && !raw->size) ||
+            (field->null_count && decode_is_listed(decoding, field, bytes));
+    if (*null)
+        return NULL;
+    if (missing && is_number && field->align != ALIGN_LEFT &&
+        (raw->data[raw->size - 1] != ' ' || field->type >= FIELD_PACKED))
+        return "cut short by the end of the line; if the number is whole, give the field "
+               "\"align\": \"left\"";
+    switch (field->type) {
+    case FIELD_TEXT:
+        return decode_text(decoding, field, bytes, value);
+    case FIELD_BYTES:
+        value->bytes = bytes;
+        return NULL;
+    case FIELD_FLOAT:
+        value->real = decode_float(field, bytes);
+        return NULL;
+    default: {
+        const char *fault = decode_exact(decoding, field, bytes, &value->number, null);
+        return fault && field->type != FIELD_BINARY ? explain(layout, field, bytes, fault) : fault;
+    }
+    }
+}

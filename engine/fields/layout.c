@@ -1,0 +1,227 @@
+/* A layout from its options, and the tree of fields. */
+#include "engine/fields/layout_parts.h"
+
+#include "engine/base/limits.h"
+#include "engine/fields/copybook.h"
+
+const char *const field_type_names[] = {"text",   "bytes",  "int",   "decimal", "zoned",
+                                        "packed", "binary", "float", NULL};
+
+const OptionSpec layout_options[] = {{"encoding"}, {"fields"},    {"copybook"}, {"when"},
+                                     {"explode"},  {"positions"}, {"compiler"}, {0}};
+
+Field *field_add(Field *parent, Field field, Arena *arena, Error *error)
+{
+    Field *added = ARENA_NEW(arena, Field, error);
+    if (!added)
+        return NULL;
+    *added = field;
+    added->parent = parent;
+    added->first_child = added->last_child = added->next = NULL;
+    *(parent->last_child ? &parent->last_child->next : &parent->first_child) = added;
+    parent->last_child = added;
+    return added;
+}
+
+Field *field_after(const Field *field)
+{
+    if (field->first_child)
+        return field->first_child;
+    while (field && !field->next)
+        field = field->parent;
+    return field ? field->next : NULL;
+}
+
+bool field_set_when(Field *field, const Options *options, const char *key, json_t *conditions)
+{
+    When *when = ARENA_NEW(options->arena, When, options->error);
+    if (when)
+        *when = (When){*options, key, conditions};
+    field->when = when;
+    return when != NULL;
+}
+
+static size_t stored_digits(const Field *field)
+{
+    switch (field->type) {
+    case FIELD_DECIMAL: /* a written point may leave out the decimals */
+        return field->length + MAX(field->scale, 0);
+    case FIELD_PACKED:
+        return 2 * field->length - 1;
+    case FIELD_BINARY: /* a byte holds 2.41 digits */
+        return (field->length * 241 + 99) / 100;
+    default:
+        return field->length;
+    }
+}
+
+Column field_column(const Field *field, const Layout *layout)
+{
+    size_t width = field->length * (layout->by_characters ? 4 : 1);
+    bool listed = field->null_count > 0;
+    switch (field->type) {
+    case FIELD_TEXT:
+        width *= layout->encoding ? layout->encoding->growth : 1;
+        return (Column){.kind = VALUE_TEXT, .width = width, .nullable = listed};
+    case FIELD_BYTES:
+        return (Column){.kind = VALUE_BYTES, .width = width, .nullable = listed};
+    case FIELD_FLOAT:
+        return (Column){.kind = VALUE_FLOAT,
+                        .single = field->length == 4 && !field->ibm_float,
+                        .nullable = listed || layout->use == LAYOUT_LINES};
+    default: {
+        size_t digits = stored_digits(field) + MAX(-field->scale, 0);
+        return (Column){.kind = VALUE_NUMBER,
+                        .scale = MAX(field->scale, 0),
+                        .digits = MIN(digits, MAX_DIGITS),
+                        .nullable =
+                            listed || field->type != FIELD_BINARY || layout->use == LAYOUT_LINES};
+    }
+    }
+}
+
+static Field *named_field(const Layout *layout, const char *name, Options *options, const char *key)
+{
+    Field *field = field_find(&layout->root, name, options, key);
+    if (!field)
+        fields_set_unknown(layout, name, options, key);
+    return field;
+}
+
+static bool read_input_when(Layout *layout, Options *options)
+{
+    json_t *object = option_json(options, "when"), *conditions;
+    if (object && !json_is_object(object))
+        return options_fail(options, "when",
+                            "expected an object that maps names to conditions, such as "
+                            "{\"detail\": [[\"type\", \"==\", \"D\"]]}");
+    const char *name;
+    json_object_foreach(object, name, conditions)
+    {
+        const char *key = arena_printf(options->arena, options->error, "when.%s", name);
+        Field *field = key ? named_field(layout, name, options, "when") : NULL;
+        if (!field)
+            return false;
+        if (field->when)
+            return options_fail(options, "when", "%s has conditions twice; keep one list", name);
+        if (!field_set_when(field, options, key, conditions))
+            return false;
+    }
+    return options_ok(options);
+}
+
+static bool read_explode(Layout *layout, Options *options)
+{
+    const char *name = option_string(options, "explode", NULL);
+    const Field *table = name ? named_field(layout, name, options, "explode") : NULL;
+    if (!table)
+        return options_ok(options);
+    if (!table->occurs)
+        return options_fail(options, "explode", "%s does not repeat; name a field with occurs",
+                            name);
+    for (const Field *outer = table->parent; outer; outer = outer->parent)
+        if (outer->occurs)
+            return options_fail(options, "explode",
+                                "%s is inside the table %s; only an outermost one can be exploded",
+                                name, outer->name);
+    layout->exploded = table;
+    return true;
+}
+
+static bool read_positions(Layout *layout, Options *options)
+{
+    static const char *const units[] = {"bytes", "characters", NULL};
+    const Encoding *encoding = layout->encoding;
+    if (!option_choice(options, "positions", units, 0) || (encoding && encoding->single_byte))
+        return options_ok(options);
+    if (encoding && !encoding->is_utf8)
+        return options_fail(options, "positions",
+                            "characters can be counted only in UTF-8, not in %s; give positions "
+                            "in bytes",
+                            encoding->name);
+    layout->by_characters = true;
+    return true;
+}
+
+static bool read_copybook(Layout *layout, Options *options)
+{
+    if (option_given(options, "fields"))
+        return options_fail(options, "copybook", "give either fields or a copybook, not both");
+    layout->copybook = option_path(options, "copybook");
+    if (!layout->copybook ||
+        !copybook_configure(options, layout->copybook, layout->encoding, &layout->root))
+        return false;
+    if (layout->root.length > MAX_RECORD_LENGTH)
+        return options_fail(options, "copybook", "its record has %zu bytes; the limit is %d",
+                            layout->root.length, MAX_RECORD_LENGTH);
+    /* The columns of a table are named after it, so it needs a name. */
+    for (Field *field = &layout->root; field; field = field_after(field))
+        if (!field->name && field->occurs && field->first_child)
+            field->name = "filler";
+    return true;
+}
+
+static bool read_fields(Layout *layout, Options *options)
+{
+    if (layout->use == LAYOUT_OUTPUT)
+        return fields_read(&layout->root, options, layout->use);
+    bool read = option_given(options, "copybook")
+                    ? read_copybook(layout, options)
+                    : fields_read(&layout->root, options, layout->use);
+    return read && read_positions(layout, options) && read_input_when(layout, options) &&
+           read_explode(layout, options);
+}
+
+static bool refuse_options_of_fields(Options *options)
+{
+    static const char *const keys[] = {"when", "explode", "positions"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (option_given(options, keys[i]))
+            return options_fail(options, keys[i], "needs fields or a copybook");
+    return true;
+}
+
+const Layout *layout_configure(Options *options, LayoutUse use)
+{
+    const Encoding *encoding = option_encoding(options, "encoding");
+    bool is_input = use != LAYOUT_OUTPUT;
+    bool has_fields =
+        option_given(options, "fields") || (is_input && option_given(options, "copybook"));
+    if (use == LAYOUT_LINES && encoding && !encoding->ascii_compatible)
+        options_set_error(options, "encoding",
+                          "line ends cannot be found in %s, which is not ASCII-compatible; use "
+                          "format fixed or variable, or convert the file with iconv",
+                          encoding->name);
+    if (is_input && option_given(options, "compiler") && !option_given(options, "copybook"))
+        options_set_error(options, "compiler", "needs a copybook");
+    if (!options_ok(options) || (is_input && !has_fields && !refuse_options_of_fields(options)) ||
+        (!has_fields && !encoding))
+        return NULL;
+
+    Layout *layout = ARENA_NEW(options->arena, Layout, options->error);
+    if (!layout)
+        return NULL;
+    *layout = (Layout){.use = use, .encoding = encoding, .root = {.type = FIELD_GROUP}};
+    if (has_fields &&
+        !(read_fields(layout, options) && layout_label_fields(layout, options) &&
+          layout_flatten(layout, options) && layout_check_column_names(layout, options)))
+        return NULL;
+    return layout;
+}
+
+bool layout_check_length(const Layout *layout, size_t record_length, Options *options)
+{
+    if (!layout || layout->root.length <= record_length)
+        return true;
+    if (layout->copybook)
+        return options_fail(options, "record_length",
+                            "is %zu, but a record of %s has %zu bytes; correct it or leave it out",
+                            record_length, layout->copybook, layout->root.length);
+    const Field *last = layout->root.first_child;
+    while (last->next && last->start + last->length * MAX(last->occurs, 1) <= record_length)
+        last = last->next;
+    return options_fail(options, "fields",
+                        "%s ends at byte %zu, but record_length is %zu; start counts from 1",
+                        last->name ? last->name : "a field",
+                        last->start + last->length * MAX(last->occurs, 1), record_length);
+}

@@ -1,0 +1,231 @@
+/* Reading and testing a column in a scanner's rows, wherever its bytes are in each. */
+#include "engine/fields/scanner_parts.h"
+
+static const char *convert_cell(const Column *column, Bytes cell, Value *value)
+{
+    Decimal decimal;
+    if (column->kind == VALUE_FLOAT) {
+        bool valid = real_parse(cell, &value->real);
+        value->real = column->single ? (float)value->real : value->real;
+        return valid ? NULL : "not a number";
+    }
+    if (column->kind == VALUE_NUMBER) {
+        const char *fault = decimal_parse(cell, '.', &decimal);
+        return fault ? fault : decimal_at_scale(decimal, column->scale, &value->number);
+    }
+    value->bytes = cell;
+    return NULL;
+}
+
+static bool read_cells(Scanner *scanner, size_t index, Vector out)
+{
+    const Scan *scan = scanner->scan;
+    const Column *column = &scan->available[index];
+    for (size_t i = 0; i < scanner->count; i++) {
+        Bytes cell = scanner->batch->cells[scanner->sources[i] * scan->available_count + index];
+        out.values[i] = (Value){0};
+        out.nulls[i] |= !cell.data || (!cell.size && column->kind >= VALUE_NUMBER);
+        const char *fault = out.nulls[i] ? NULL : convert_cell(column, cell, &out.values[i]);
+        if (fault && !decode_fault(&scanner->decoding, column->name, cell, fault, out, i))
+            return false;
+    }
+    return true;
+}
+
+static void read_writables(Scanner *scanner, size_t index, Vector out)
+{
+    const Column *column = &scanner->scan->available[index];
+    bool is_value = index + 1 == scanner->scan->available_count;
+    for (size_t i = 0; i < scanner->count; i++) {
+        Bytes bytes = is_value ? scanner->records[i] : scanner->batch->keys[scanner->sources[i]];
+        out.values[i] = (Value){0};
+        out.nulls[i] |= column->nullable; /* a NullWritable */
+        if (out.nulls[i])
+            continue;
+        if (column->kind == VALUE_NUMBER)
+            out.values[i].number = load_ordered_integer(bytes.data);
+        else if (column->kind == VALUE_FLOAT)
+            out.values[i].real = load_ordered_real(bytes.data);
+        else
+            out.values[i].bytes = bytes;
+    }
+}
+
+static const TableState *sum_shortfalls(Scanner *scanner, const Table *table);
+
+/* Decodes a field whose start differs from row to row. */
+static bool read_moved(Scanner *scanner, const Place *place, const TableState *before, Vector out)
+{
+    const Layout *layout = scanner->decoding.layout;
+    size_t step = place->exploded ? layout->exploded->length : 0;
+    for (size_t i = 0; i < scanner->count; i++) {
+        size_t start = place->start + (step ? scanner->occurrences[i] * step : 0) -
+                       (before ? before->sums[i] : 0);
+        scanner->moved[i] = record_from(layout, scanner->records[i], start);
+    }
+    return decode_column(&scanner->decoding, place, scanner->moved, 0, scanner->count, out);
+}
+
+bool scanner_read(Scanner *scanner, const Place *place, const bool *skipped, Vector out)
+{
+    size_t count = scanner->count;
+    /* These two come first and use no shared space, since they may themselves read columns. */
+    const TableState *before = place->moves ? sum_shortfalls(scanner, place->moves) : NULL;
+    if ((place->moves && !before) || !scanner_mark_absent(scanner, place->guard, NULL))
+        return false;
+    if (skipped)
+        memcpy(out.nulls, skipped, count);
+    else
+        memset(out.nulls, 0, count);
+    if (!scanner_mark_absent(scanner, place->guard, out.nulls))
+        return false;
+
+    if (scanner->scan->plain) {
+        read_writables(scanner, place->start, out);
+        return true;
+    }
+    if (!place->field)
+        return read_cells(scanner, place->start, out);
+    if (place->is_index) {
+        for (size_t i = 0; i < count; i++)
+            out.values[i].number = scanner->occurrences[i] + 1;
+        return true;
+    }
+    if (place->exploded || before)
+        return read_moved(scanner, place, before, out);
+    return decode_column(&scanner->decoding, place, scanner->records, place->start, count, out);
+}
+
+/* Reads a column into Scanner.tested, whose text lasts until the next column is read. */
+static bool read_for_test(Scanner *scanner, const Place *place, const bool *skipped)
+{
+    uint8_t *text = scanner->decoding.text;
+    bool read = scanner_read(scanner, place, skipped, scanner->tested);
+    scanner->decoding.text = text;
+    return read;
+}
+
+static bool *push_flags(Scanner *scanner)
+{
+    bool *flags = scanner->flags;
+    scanner->flags += scanner->count;
+    return flags;
+}
+
+static bool test_all(Scanner *scanner, const Condition *conditions, bool *fails);
+
+static bool test_any(Scanner *scanner, const Condition *any, bool *fails)
+{
+    size_t count = scanner->count;
+    bool *passed = push_flags(scanner), *out_of_it = push_flags(scanner), tested = true;
+    memset(passed, 0, count);
+    for (size_t k = 0; k < any->alternative_count && tested; k++) {
+        for (size_t i = 0; i < count; i++)
+            out_of_it[i] = fails[i] | passed[i];
+        tested = test_all(scanner, any->alternatives[k], out_of_it);
+        for (size_t i = 0; i < count; i++)
+            passed[i] |= !out_of_it[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        fails[i] = !passed[i];
+    scanner->flags = passed;
+    return tested;
+}
+
+bool scanner_test(Scanner *scanner, const Condition *condition, bool *fails)
+{
+    if (condition->test == TEST_ANY)
+        return test_any(scanner, condition, fails);
+    return read_for_test(scanner, &condition->place, fails) &&
+           condition_test(condition, scanner->tested, scanner->count, fails, scanner->match,
+                          scanner->task->error);
+}
+
+static bool test_all(Scanner *scanner, const Condition *conditions, bool *fails)
+{
+    for (; conditions; conditions = conditions->next)
+        if (!scanner_test(scanner, conditions, fails))
+            return false;
+    return true;
+}
+
+static bool check_counter(Scanner *scanner, const Table *table, const bool *absent, size_t row)
+{
+    Int128 count = scanner->tested.values[row].number;
+    if (absent[row] || (!scanner->tested.nulls[row] && count >= 0 && count <= table->field->occurs))
+        return true;
+    const Place *place = &table->counter;
+    size_t shortfall = place->moves ? scanner->tables[place->moves->number].sums[row] : 0;
+    Bytes raw =
+        record_from(scanner->decoding.layout, scanner->records[row], place->start - shortfall);
+    raw.size = MIN(raw.size, place->field->length);
+    return decode_fault(&scanner->decoding, place->name, raw,
+                        "not a number of occurrences that its table (DEPENDING ON) can have",
+                        scanner->tested, row);
+}
+
+static const TableState *measure_table(Scanner *scanner, const Table *table)
+{
+    TableState *state = &scanner->tables[table->number];
+    if (state->version == scanner->version)
+        return state;
+    if (!read_for_test(scanner, &table->counter, NULL))
+        return NULL;
+    bool *absent = memset(scanner->flags, 0, scanner->count);
+    if (!scanner_mark_absent(scanner, table->counter.guard, absent))
+        return NULL;
+    for (size_t i = 0; i < scanner->count; i++) {
+        if (!check_counter(scanner, table, absent, i))
+            return NULL;
+        state->counts[i] = scanner->tested.nulls[i] ? 0 : scanner->tested.values[i].number;
+        state->shortfalls[i] =
+            absent[i] ? 0 : (table->field->occurs - state->counts[i]) * table->field->length;
+    }
+    state->version = scanner->version;
+    return state;
+}
+
+static const TableState *sum_shortfalls(Scanner *scanner, const Table *table)
+{
+    TableState *state = &scanner->tables[table->number];
+    if (state->sums_version == scanner->version)
+        return state;
+    const TableState *before = table->previous ? sum_shortfalls(scanner, table->previous) : NULL;
+    if ((table->previous && !before) || !measure_table(scanner, table))
+        return NULL;
+    for (size_t i = 0; i < scanner->count; i++)
+        state->sums[i] = state->shortfalls[i] + (before ? before->sums[i] : 0);
+    state->sums_version = scanner->version;
+    return state;
+}
+
+static const GuardState *test_guard(Scanner *scanner, const Guard *guard)
+{
+    GuardState *state = &scanner->guards[guard->number];
+    if (state->version == scanner->version)
+        return state;
+    memset(state->fails, 0, scanner->count);
+    if (!scanner_mark_absent(scanner, guard->outer, state->fails) ||
+        !test_all(scanner, guard->when, state->fails))
+        return NULL;
+    state->version = scanner->version;
+    return state;
+}
+
+bool scanner_mark_absent(Scanner *scanner, const Guard *guard, bool *absent)
+{
+    if (!guard)
+        return true;
+    size_t count = absent ? scanner->count : 0;
+    if (guard->when) {
+        const GuardState *state = test_guard(scanner, guard);
+        for (size_t i = 0; state && i < count; i++)
+            absent[i] |= state->fails[i];
+        return state != NULL;
+    }
+    const TableState *state = measure_table(scanner, guard->table);
+    bool of_row = guard->occurrence == OCCURRENCE_OF_ROW;
+    for (size_t i = 0; state && i < count; i++)
+        absent[i] |= (of_row ? scanner->occurrences[i] : guard->occurrence) >= state->counts[i];
+    return state != NULL;
+}
