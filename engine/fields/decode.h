@@ -34,6 +34,8 @@ MUST_CHECK bool decode_column(Decoding *decoding, const Place *place, const Byte
 MUST_CHECK bool decode_fault(Decoding *decoding, const char *name, Bytes bytes, const char *reason,
                              Vector out, size_t row);
 
+extern const char record_too_short[];
+
 /* Decodes one field of a record, and sets `raw` to its bytes. Returns NULL, or what is wrong. */
 MUST_CHECK const char *decode_value(Decoding *decoding, const Field *field, Bytes record,
                                     size_t start, Bytes *raw, Value *value, bool *null);

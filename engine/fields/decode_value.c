@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+const char record_too_short[] = "cut short by the end of the record";
 static const char not_in_encoding[] = "not valid text in the input's encoding";
 
 /* Converts into the free text room, without taking it. Data is NULL if the text is not valid. */
@@ -287,7 +288,7 @@ const char *decode_value(Decoding *decoding, const Field *field, Bytes record, s
         !is_utf8((Bytes){record.data, raw->data + raw->size - record.data}))
         return "not UTF-8 up to here, which positions in characters need; set \"encoding\"";
     if (missing && layout->use != LAYOUT_LINES)
-        return "cut short by the end of the record";
+        return record_too_short;
     if (missing)
         bytes = pad_with_blanks(decoding, bytes, missing);
     bool is_number = field->type >= FIELD_INT;

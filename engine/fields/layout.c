@@ -163,13 +163,22 @@ static bool read_copybook(Layout *layout, Options *options)
 
 static bool read_fields(Layout *layout, Options *options)
 {
-    if (layout->use == LAYOUT_OUTPUT)
-        return fields_read(&layout->root, options, layout->use);
     bool read = option_given(options, "copybook")
                     ? read_copybook(layout, options)
                     : fields_read(&layout->root, options, layout->use);
+    if (layout->use == LAYOUT_OUTPUT)
+        return read;
     return read && read_positions(layout, options) && read_input_when(layout, options) &&
            read_explode(layout, options);
+}
+
+/* A table `day` beside a field `day_1` would give two columns one name. */
+static bool check_column_names(const Layout *layout, Options *options)
+{
+    const char *name = columns_repeated_name(layout->columns, layout->column_count, options->error);
+    return name ? options_fail(options, layout_key(layout),
+                               "two columns would be named %s; rename a field", name)
+                : options_ok(options);
 }
 
 static bool refuse_options_of_fields(Options *options)
@@ -185,8 +194,7 @@ const Layout *layout_configure(Options *options, LayoutUse use)
 {
     const Encoding *encoding = option_encoding(options, "encoding");
     bool is_input = use != LAYOUT_OUTPUT;
-    bool has_fields =
-        option_given(options, "fields") || (is_input && option_given(options, "copybook"));
+    bool has_fields = option_given(options, "fields") || option_given(options, "copybook");
     if (use == LAYOUT_LINES && encoding && !encoding->ascii_compatible)
         options_set_error(options, "encoding",
                           "line ends cannot be found in %s, which is not ASCII-compatible; use "
@@ -202,9 +210,8 @@ const Layout *layout_configure(Options *options, LayoutUse use)
     if (!layout)
         return NULL;
     *layout = (Layout){.use = use, .encoding = encoding, .root = {.type = FIELD_GROUP}};
-    if (has_fields &&
-        !(read_fields(layout, options) && layout_label_fields(layout, options) &&
-          layout_flatten(layout, options) && layout_check_column_names(layout, options)))
+    if (has_fields && !(read_fields(layout, options) && layout_label_fields(layout, options) &&
+                        layout_flatten(layout, options) && check_column_names(layout, options)))
         return NULL;
     return layout;
 }

@@ -119,7 +119,7 @@ typedef struct Place {
 typedef enum LayoutUse {
     LAYOUT_RECORDS, /* `fixed` and `variable` input: a record that lacks a field's bytes is bad */
     LAYOUT_LINES,   /* `text` input: a short line counts as padded with blanks */
-    LAYOUT_OUTPUT,  /* `fixed` output: no `when`, `explode`, `copybook` or `positions` */
+    LAYOUT_OUTPUT,  /* `fixed` output: no `when`, `explode` or `positions` */
 } LayoutUse;
 
 typedef struct Layout {
@@ -142,7 +142,7 @@ typedef struct Layout {
 } Layout;
 
 /* encoding, fields, copybook, when, compiler, explode, positions. An input format allows these
- * before its keys are checked. An output allows "fields" and "encoding" itself. */
+ * before its keys are checked. An output allows those that it takes itself. */
 extern const OptionSpec layout_options[];
 
 /* Reads those options. Returns NULL if there are neither fields nor an encoding, or on failure:
@@ -166,3 +166,6 @@ bool field_answers_to(const Field *field, const char *name);
 
 /* The index of the column that `name` names, or `count`. */
 size_t column_find(const Column *columns, size_t count, const char *name);
+
+/* A name that two of the columns have. NULL if there is none, or on failure. */
+const char *columns_repeated_name(const Column *columns, size_t count, Error *error);

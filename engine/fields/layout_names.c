@@ -216,18 +216,16 @@ static int order_names(const void *a, const void *b)
     return compare_names(*(const char *const *)a, *(const char *const *)b, SIZE_MAX);
 }
 
-bool layout_check_column_names(const Layout *layout, Options *options)
+const char *columns_repeated_name(const Column *columns, size_t count, Error *error)
 {
-    const char **names = allocate(layout->column_count, sizeof *names, options->error);
+    const char **names = allocate(count, sizeof *names, error), *repeated = NULL;
     if (!names)
-        return false;
-    for (size_t i = 0; i < layout->column_count; i++)
-        names[i] = layout->columns[i].name;
-    qsort(names, layout->column_count, sizeof *names, order_names);
-    for (size_t i = 1; i < layout->column_count; i++)
-        if (names_match(names[i - 1], names[i]))
-            options_set_error(options, layout_key(layout),
-                              "two columns would be named %s; rename a field", names[i]);
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        names[i] = columns[i].name;
+    qsort(names, count, sizeof *names, order_names);
+    for (size_t i = 1; i < count && !repeated; i++)
+        repeated = names_match(names[i - 1], names[i]) ? names[i] : NULL;
     free(names);
-    return options_ok(options);
+    return repeated;
 }

@@ -51,9 +51,6 @@ MUST_CHECK bool layout_label_fields(Layout *layout, Options *options);
 /* Sets the columns, their places and the guards. */
 MUST_CHECK bool layout_flatten(Layout *layout, Options *options);
 
-/* Refuses two columns of one name, as a table `day` beside a field `day_1` would give. */
-MUST_CHECK bool layout_check_column_names(const Layout *layout, Options *options);
-
 /* The key to blame for a fault of the layout as a whole. */
 static inline const char *layout_key(const Layout *layout)
 {

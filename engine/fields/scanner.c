@@ -12,6 +12,7 @@
 #include "engine/fields/format.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 static void drop_rows(Scanner *scanner, const bool *dropped)
 {
@@ -102,17 +103,28 @@ static bool scan_records(Scanner *scanner, const uint16_t *indexes, size_t count
     return good;
 }
 
+static bool reject(Scanner *scanner, size_t index)
+{
+    Fault fault = scanner->decoding.fault;
+    char reason[160];
+    if (fault.reason == record_too_short) {
+        snprintf(reason, sizeof reason, "%s, which has %zu bytes where the layout has up to %zu",
+                 record_too_short, scanner->batch->values[index].size,
+                 scanner->decoding.layout->root.length);
+        fault.reason = reason;
+    }
+    return task_reject(scanner->task, scanner->batch, index, fault.field, fault.bytes,
+                       fault.reason);
+}
+
 /* Leaves in `indexes` the records that are not bad. */
 static bool reject_bad_records(Scanner *scanner, uint16_t *indexes, size_t *count)
 {
-    const Fault *fault = &scanner->decoding.fault;
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++) {
         if (scan_records(scanner, &indexes[i], 1))
             indexes[kept++] = indexes[i];
-        else if (failed(scanner->task->error) ||
-                 !task_reject(scanner->task, scanner->batch, indexes[i], fault->field, fault->bytes,
-                              fault->reason))
+        else if (failed(scanner->task->error) || !reject(scanner, indexes[i]))
             return false;
     }
     *count = kept;
