@@ -6,7 +6,8 @@
 typedef struct Builder {
     const Entry *next; /* the entry to be placed next */
     Dialect dialect;
-    Field *last_item; /* the latest that is not a group */
+    Field *last_item;        /* the latest that is not a group */
+    size_t recent_alignment; /* the strictest since a group last began */
     Arena *arena;
     Error *error;
 } Builder;
@@ -224,9 +225,12 @@ static bool leading_alignment(const Builder *self, const Entry *entry, Storage s
     return true;
 }
 
-/* Makes each occurrence a multiple of `alignment` long, so that all are aligned as the first is. */
+/* Makes each occurrence a multiple of `alignment` long, so that all are aligned as the first is.
+ * GnuCOBOL forgets the alignment whenever a group begins, and puts the slack one item earlier. */
 static void add_table_slack(const Builder *self, Field *table, size_t alignment)
 {
+    if (self->dialect.gnucobol_slack)
+        alignment = self->recent_alignment;
     size_t slack = round_up(table->length, alignment) - table->length;
     table->length += slack;
     if (self->dialect.gnucobol_slack)
@@ -249,8 +253,6 @@ static Field *add_item(Builder *self, Field *parent, Storage storage, size_t sta
                        entry->next->line);
         return NULL;
     }
-    if (group && item.occurs && !item.name)
-        item.name = "filler"; /* its columns and its array need one */
     if (group && self->dialect.gnucobol_slack)
         storage.synchronized = false;
     size_t own = 1;
@@ -260,6 +262,7 @@ static Field *add_item(Builder *self, Field *parent, Storage storage, size_t sta
          !leading_alignment(self, entry, storage, &own)))
         return NULL;
     item.start = entry->redefines ? start : round_up(start, own);
+    self->recent_alignment = group ? 1 : MAX(self->recent_alignment, own);
 
     Field *field = field_add(parent, item, self->arena, self->error);
     if (!field || (group && !add_items(self, field, storage, &own)))
@@ -335,7 +338,8 @@ static bool add_records(Builder *self, Field *root)
 
 bool copybook_build(Bytes text, Dialect dialect, Field *root, Arena *arena, Error *error)
 {
-    Builder builder = {copybook_read_entries(text, arena, error), dialect, NULL, arena, error};
+    Builder builder = {copybook_read_entries(text, arena, error), dialect, .arena = arena,
+                       .error = error};
     return builder.next && add_records(&builder, root);
 }
 
