@@ -15,6 +15,7 @@ typedef struct Node {
     Bytes label;       /* "name": and padded; empty for an element of an array */
     size_t first, end; /* the columns in it */
     bool optional;     /* null if all of them are */
+    bool varies;       /* an array with DEPENDING ON */
     size_t counter;    /* the column that says how many elements count, or the number of columns */
     struct Node *child, *sibling;
 } Node;
@@ -110,22 +111,25 @@ static inline bool append_scalar(const Cursor *self, const Node *node)
     return true;
 }
 
-static inline bool is_null(const Cursor *self, const Node *node)
+static inline bool all_null(const Cursor *self, const Node *node)
 {
-    if (!node->optional)
-        return false;
     for (size_t i = node->first; i < node->end; i++)
         if (!self->vectors[i].nulls[self->row])
             return false;
     return true;
 }
 
-static Int128 element_count(const Cursor *self, const Node *node)
+/* Where a job has left out an array's counter, the last element with a value has to do. */
+static Int128 element_count(const Cursor *self, const Node *array)
 {
-    if (node->counter == self->table->column_count)
-        return INT64_MAX;
-    const Vector *counter = &self->vectors[node->counter];
-    return counter->nulls[self->row] ? 0 : counter->values[self->row].number;
+    if (array->counter < self->table->column_count) {
+        const Vector *counter = &self->vectors[array->counter];
+        return counter->nulls[self->row] ? 0 : counter->values[self->row].number;
+    }
+    size_t count = 0, position = 1;
+    for (const Node *element = array->child; element; element = element->sibling, position++)
+        count = all_null(self, element) ? count : position;
+    return count;
 }
 
 static inline bool append_label(const Cursor *self, const Node *node, bool after_comma)
@@ -145,13 +149,14 @@ static bool append_container(const Cursor *self, const Node *parent)
     const char *brackets = parent->shape == SHAPE_ARRAY ? "[]" : "{}";
     if (!buffer_append(self->out, &brackets[0], 1, self->error))
         return false;
-    Int128 left = element_count(self, parent);
+    Int128 left = parent->varies ? element_count(self, parent) : INT64_MAX;
     for (const Node *node = parent->child; node && left > 0; node = node->sibling, left--) {
         if (!append_label(self, node, node != parent->child))
             return false;
-        bool ok = is_null(self, node) ? buffer_append(self->out, "null", 4, self->error)
-                  : node->child       ? append_container(self, node)
-                                      : append_scalar(self, node);
+        bool ok = node->optional && all_null(self, node)
+                      ? buffer_append(self->out, "null", 4, self->error)
+                  : node->child ? append_container(self, node)
+                                : append_scalar(self, node);
         if (!ok)
             return false;
     }
@@ -213,6 +218,7 @@ static bool add_children(const Tabular *table, Node *parent, size_t depth, Optio
             first++;
         node->end = first;
         node->optional = is_value || nest->optional;
+        node->varies = nest->counter;
         node->counter = find_counter(table, nest, node->first);
         if (is_value)
             node->shape = tabular_is_boolean(table, node->first) ? SHAPE_BOOLEAN : SHAPE_VALUE;
@@ -233,7 +239,8 @@ static Output *configure(Options *options, const Plan *plan)
         return NULL;
     Tabular *table = &jsonl->table;
     tabular_init(table, &plan->job->result, write_rows);
-    jsonl->row = (Node){SHAPE_OBJECT, .end = table->column_count, .counter = table->column_count};
+    table->output.needs_utf8 = true;
+    jsonl->row = (Node){SHAPE_OBJECT, .end = table->column_count};
     return add_children(table, &jsonl->row, 0, options) ? &table->output : NULL;
 }
 
