@@ -1,0 +1,154 @@
+#include "engine/shuffle/collector.h"
+
+#include "engine/shuffle/merge.h"
+#include "engine/shuffle/sort.h"
+
+enum {
+    COPY_BATCH = 256,
+    /* Runs are merged while mapping goes on only to keep their list from outgrowing the budget,
+     * which takes an input thousands of times its size. */
+    MOST_RUNS = 4096,
+};
+
+/* Writes the merger of `runs`, in place of `replaced` runs of the list from `index` on. */
+static bool write_run(Collector *collector, const SortedRun *runs, size_t count, size_t index,
+                      size_t replaced)
+{
+    RunList *list = &collector->runs;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += runs[i].bytes;
+    if (!runs_begin(list, bytes))
+        return false;
+
+    Merge merge;
+    merge_init(&merge, collector->task);
+    const Record *records[COPY_BATCH];
+    bool ok = merge_open(&merge, collector->order, replaced ? runs_of(list) + index : runs, count,
+                         &BOUND_FIRST, &BOUND_LAST, collector->heap.capacity);
+    for (size_t got; ok && (got = merge_next(&merge, records, COPY_BATCH));)
+        ok = runs_write(list, records, got);
+    merge_free(&merge);
+    return !failed(collector->task->error) && runs_end(list, index, replaced);
+}
+
+static bool spill_run(Collector *collector, const SortedRun *run)
+{
+    return write_run(collector, run, 1, runs_count(&collector->runs), 0);
+}
+
+static size_t merge_memory(const RunList *list)
+{
+    size_t memory = 0;
+    for (size_t i = 0; i < runs_count(list); i++)
+        memory += merge_memory_for(&runs_of(list)[i]);
+    return memory;
+}
+
+/* Merges the neighbours that free most memory for the bytes rewritten, and no more of them than
+ * it takes to free `excess`. Only neighbours, because their order breaks ties. */
+static bool merge_some(Collector *collector, size_t excess)
+{
+    const SortedRun *runs = runs_of(&collector->runs);
+    size_t count = runs_count(&collector->runs), best_start = 0, best_count = 0;
+    double best_cost = 0;
+    for (size_t start = 0; start + 1 < count; start++) {
+        size_t end = start, memory = 0, kept = 0;
+        uint64_t bytes = 0;
+        for (; end < count && memory - kept < excess; end++) {
+            size_t more = merge_memory_for(&runs[end]);
+            if (end - start >= 2 && memory + more > collector->heap.capacity)
+                break;
+            memory += more;
+            kept = MAX(kept, more);
+            bytes += runs[end].bytes;
+        }
+        double cost = (double)bytes / (double)(memory - kept);
+        if (!best_count || cost < best_cost) {
+            best_start = start;
+            best_count = end - start;
+            best_cost = cost;
+        }
+    }
+    return write_run(collector, runs + best_start, best_count, best_start, best_count);
+}
+
+bool collector_merge_down(Collector *collector, size_t goal)
+{
+    RunList *list = &collector->runs;
+    while (runs_count(list) > 1 && merge_memory(list) > goal)
+        if (!merge_some(collector, merge_memory(list) - goal))
+            return false;
+    return true;
+}
+
+static bool map_heap(Collector *collector)
+{
+    collector->heap.base = region_map(collector->heap.capacity, collector->task->error);
+    return collector->heap.base;
+}
+
+static void unmap_heap(Collector *collector)
+{
+    region_unmap(collector->heap.base, collector->heap.capacity);
+    collector->heap.base = NULL;
+}
+
+bool collector_init(Collector *collector, const KeyOrder *order, size_t parts, size_t state_size,
+                    size_t memory, const char *temp_dir, Task *task)
+{
+    *collector = (Collector){.task = task, .order = order, .parts = parts, .consume = spill_run};
+    collector->heap.capacity = MIN(memory, HEAP_LARGEST) / PADDING * PADDING;
+    heap_clear(&collector->heap);
+    table_init(&collector->table, &collector->heap, state_size);
+    runs_init(&collector->runs, order, memory / 16, temp_dir, task);
+    return map_heap(collector);
+}
+
+void collector_free(Collector *collector)
+{
+    if (!collector->task)
+        return;
+    unmap_heap(collector);
+    runs_free(&collector->runs);
+}
+
+void collector_set_sequence(Collector *collector, uint64_t sequence)
+{
+    Heap *heap = &collector->heap;
+    heap->out_of_sequence |= heap->count && sequence < heap->sequence;
+    heap->sequence = sequence;
+}
+
+static bool sort_records(Collector *collector, SortedRun *run)
+{
+    Heap *heap = &collector->heap;
+    Task *task = collector->task;
+    *run = run_in_heap(heap, sort_heap(heap, collector->order, collector->parts, task->stop));
+    return task_continue(task);
+}
+
+bool collector_drain(Collector *collector)
+{
+    SortedRun run;
+    if (collector->heap.count &&
+        !(sort_records(collector, &run) && collector->consume(collector, &run)))
+        return false;
+    heap_clear(&collector->heap);
+    table_clear(&collector->table);
+    if (runs_count(&collector->runs) < MOST_RUNS)
+        return true;
+    unmap_heap(collector);
+    return merge_some(collector, SIZE_MAX) && map_heap(collector);
+}
+
+bool collector_finish(Collector *collector, bool spill)
+{
+    SortedRun run;
+    if (!spill)
+        return !collector->heap.count ||
+               (sort_records(collector, &run) && runs_keep(&collector->runs, run));
+    bool ok = collector_drain(collector);
+    unmap_heap(collector);
+    return ok;
+}

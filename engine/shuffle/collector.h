@@ -1,0 +1,50 @@
+/* One worker's end of a shuffle: takes records in any order and leaves sorted runs.
+ *
+ *   init -> (set_sequence, add, find_states, drain)... -> finish -> [merge_down] -> free
+ *
+ * It must not move. Failures go to its Task's Error. */
+#pragma once
+
+#include "engine/shuffle/runs.h"
+#include "engine/shuffle/table.h"
+
+typedef struct Collector Collector;
+struct Collector {
+    Task *task;
+    const KeyOrder *order;
+    size_t parts;
+    Heap heap;
+    Table table;
+    RunList runs;
+    /* What becomes of a full heap, once sorted. At first, a spill. */
+    bool (*consume)(Collector *collector, const SortedRun *run);
+};
+
+/* Takes `memory` for records and a sixteenth more for the index of its runs. A collector that is
+ * all zeros, or whose init failed, can be freed. */
+MUST_CHECK bool collector_init(Collector *collector, const KeyOrder *order, size_t parts,
+                               size_t state_size, size_t memory, const char *temp_dir, Task *task);
+void collector_free(Collector *collector);
+
+/* Says where in the input the following records come from. */
+void collector_set_sequence(Collector *collector, uint64_t sequence);
+
+/* Sorts the records held, has them consumed, and empties the heap. */
+MUST_CHECK bool collector_drain(Collector *collector);
+
+/* As heap_add, draining if need be. The record must fit an empty heap. */
+MUST_CHECK static inline Record *collector_add(Collector *collector, size_t key_size,
+                                               size_t value_size)
+{
+    Record *record = heap_add(&collector->heap, key_size, value_size);
+    if (LIKELY(record) || !collector_drain(collector))
+        return record;
+    return heap_add(&collector->heap, key_size, value_size);
+}
+
+/* Turns what is left into a last run: in place, or if `spill` in the file, freeing the heap. */
+MUST_CHECK bool collector_finish(Collector *collector, bool spill);
+
+/* Merges runs, using the memory of the freed heap, until what remains is one run or can be merged
+ * in `goal` bytes. */
+MUST_CHECK bool collector_merge_down(Collector *collector, size_t goal);

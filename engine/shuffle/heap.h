@@ -1,0 +1,70 @@
+/* The one block of memory in which a worker collects, combines and sorts its records.
+ *
+ *   collecting:  | records ->                          <- hash slots |
+ *   sorting:     | records | sort entries | spare entries            |
+ *
+ * The slots are dead by the time the entries are built, so the two share their space, and the
+ * block's size is a hard bound on all three. */
+#pragma once
+
+#include "engine/shuffle/record.h"
+
+/* A record's place in its heap, in units of 8 bytes. 0 is no record. */
+typedef uint32_t Locator;
+
+typedef struct SortEntry {
+    uint64_t high;
+    uint64_t low; /* its lower half is the Locator */
+} SortEntry;
+
+enum { HEAP_START = 64 }; /* the place of no record is readable too */
+#define HEAP_LARGEST (8 * (size_t)UINT32_MAX)
+
+typedef struct Heap {
+    uint8_t *base;
+    size_t capacity, used;
+    size_t count;
+    size_t slot_bytes;
+    uint64_t sequence;    /* given to new records */
+    bool out_of_sequence; /* some record comes earlier in the input than one added before it */
+} Heap;
+
+static inline Record *heap_record(const uint8_t *base, Locator locator)
+{
+    return (Record *)(base + 8 * (size_t)locator);
+}
+
+static inline bool heap_fits(const Heap *heap, size_t record_bytes, size_t slot_bytes)
+{
+    size_t index_bytes = MAX(slot_bytes, 2 * sizeof(SortEntry) * (heap->count + 1));
+    return heap->used + record_bytes + 2 * PADDING + index_bytes <= heap->capacity;
+}
+
+/* Adds a record whose key and value the caller fills in, in that order: copies may run over into
+ * the padding. NULL if the heap is full. */
+static inline Record *heap_add(Heap *heap, size_t key_size, size_t value_size)
+{
+    size_t size = record_size_for(key_size, value_size);
+    if (UNLIKELY(!heap_fits(heap, size, heap->slot_bytes)))
+        return NULL;
+    Record *record = (Record *)(heap->base + heap->used);
+    *record = (Record){(uint32_t)key_size, (uint32_t)value_size, 0, heap->sequence};
+    heap->used += size;
+    heap->count++;
+    return record;
+}
+
+static inline uint8_t *record_key_space(Record *record)
+{
+    return (uint8_t *)record_key(record).data;
+}
+
+static inline uint8_t *record_value_space(Record *record)
+{
+    return (uint8_t *)record_value(record).data;
+}
+
+static inline void heap_clear(Heap *heap)
+{
+    *heap = (Heap){heap->base, heap->capacity, HEAP_START, .sequence = heap->sequence};
+}

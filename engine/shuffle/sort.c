@@ -1,0 +1,270 @@
+/* A most-significant-digit radix sort of 16-byte entries, each holding 11 bytes of its key:
+ *
+ *   high: key bytes 0-7      low: key bytes 8-10 | bytes left, capped at 12 | Locator
+ *
+ * Entries therefore compare as two integers, and equal keys stay in the order they were added.
+ * Where entries tie and their keys go on, they are loaded with the next 11 bytes and sorted
+ * again. A digit is made only of bits that differ within the bucket, so a shared prefix costs no
+ * pass and ASCII digits go three to a pass. Presorted and reversed input are nothing special. */
+#include "engine/shuffle/sort.h"
+
+enum {
+    ENTRY_KEY_BYTES = 11,
+    KEY_GOES_ON = ENTRY_KEY_BYTES + 1,
+    /* Up to here, insertion beats another counting pass. */
+    SMALL_BUCKET = 24,
+    /* More buckets than this would no longer have their write positions in cache. */
+    DIGIT_BITS = 12,
+    PREFETCH_AHEAD = 12,
+};
+
+typedef struct Sorter {
+    const uint8_t *base;
+    const KeyOrder *order;
+    bool out_of_sequence;
+    const atomic_bool *stop;
+} Sorter;
+
+static inline const Record *record_of(const Sorter *sorter, SortEntry entry)
+{
+    return heap_record(sorter->base, (Locator)entry.low);
+}
+
+static inline bool should_stop(const Sorter *sorter)
+{
+    return atomic_load_explicit(sorter->stop, memory_order_relaxed);
+}
+
+static inline SortEntry key_entry(const Record *record, size_t depth, Locator locator)
+{
+    Bytes rest = bytes_from(record_key(record), depth);
+    KeyHead head = key_head((Bytes){rest.data, MIN(rest.size, ENTRY_KEY_BYTES)});
+    return (SortEntry){__builtin_bswap64(head.first), __builtin_bswap64(head.second) |
+                                                          MIN(rest.size, KEY_GOES_ON) << 32 |
+                                                          locator};
+}
+
+static inline __uint128_t entry_value(SortEntry entry)
+{
+    return (__uint128_t)entry.high << 64 | entry.low;
+}
+
+/* `to` may be `from`. */
+static void insertion_sort(const SortEntry *from, SortEntry *to, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        SortEntry entry = from[i];
+        size_t at = i;
+        for (; at && entry_value(entry) < entry_value(to[at - 1]); at--)
+            to[at] = to[at - 1];
+        to[at] = entry;
+    }
+}
+
+/* Up to three bit fields of one word of an entry, each from a different byte. */
+typedef struct Digit {
+    bool in_low;
+    unsigned shifts[3], masks[3];
+    unsigned bits;
+} Digit;
+
+static Digit choose_digit(SortEntry varying, size_t count)
+{
+    Digit digit = {.in_low = !varying.high};
+    uint64_t left = digit.in_low ? varying.low : varying.high;
+    unsigned wanted = MIN(DIGIT_BITS, 65 - (unsigned)__builtin_clzll(count)), fields = 0;
+    unsigned bottoms[3], widths[3];
+    for (; fields < 3 && left && digit.bits < wanted; fields++) {
+        unsigned top = 64 - (unsigned)__builtin_clzll(left);
+        widths[fields] = MIN((top - 1) % 8 + 1, wanted - digit.bits);
+        bottoms[fields] = top - widths[fields];
+        digit.bits += widths[fields];
+        left &= ((uint64_t)1 << bottoms[fields]) - 1;
+    }
+    for (unsigned place = 0; fields--; place += widths[fields]) {
+        digit.shifts[fields] = bottoms[fields] - place;
+        digit.masks[fields] = ((1U << widths[fields]) - 1) << place;
+    }
+    return digit;
+}
+
+static inline size_t digit_of(const Digit *digit, const SortEntry *entry)
+{
+    uint64_t word = digit->in_low ? entry->low : entry->high;
+    return (word >> digit->shifts[0] & digit->masks[0]) |
+           (word >> digit->shifts[1] & digit->masks[1]) |
+           (word >> digit->shifts[2] & digit->masks[2]);
+}
+
+static SortEntry varying_bits(const SortEntry *entries, size_t count)
+{
+    SortEntry varying = {0};
+    for (size_t i = 1; i < count; i++) {
+        varying.high |= entries[i].high ^ entries[0].high;
+        varying.low |= entries[i].low ^ entries[0].low;
+    }
+    varying.low &= ~(uint64_t)UINT32_MAX;
+    return varying;
+}
+
+/* Leaves in ends[] where each bucket of `to` ends. */
+static void distribute(const SortEntry *from, SortEntry *to, size_t count, Digit digit,
+                       uint32_t *ends)
+{
+    size_t buckets = (size_t)1 << digit.bits;
+    memset(ends, 0, buckets * sizeof *ends);
+    for (size_t i = 0; i < count; i++)
+        ends[digit_of(&digit, &from[i])]++;
+    for (uint32_t bucket = 0, start = 0; bucket < buckets; bucket++) {
+        uint32_t size = ends[bucket];
+        ends[bucket] = start;
+        start += size;
+    }
+    for (size_t i = 0; i < count; i++)
+        to[ends[digit_of(&digit, &from[i])]++] = from[i];
+}
+
+/* Sorts `entries` into `result`, which is either `entries` or `spare`. */
+static void radix_sort(const Sorter *sorter, SortEntry *entries, SortEntry *spare,
+                       SortEntry *result, size_t count)
+{
+    SortEntry varying = count > SMALL_BUCKET ? varying_bits(entries, count) : (SortEntry){0};
+    if (!varying.high && !varying.low) {
+        insertion_sort(entries, result, count);
+        return;
+    }
+    if (should_stop(sorter))
+        return;
+    Digit digit = choose_digit(varying, count);
+    uint32_t ends[1 << DIGIT_BITS];
+    distribute(entries, spare, count, digit, ends);
+
+    /* Neighbouring small buckets are finished together, by one insertion sort. */
+    size_t finished = 0;
+    for (size_t bucket = 0, start = 0; start < count; start = ends[bucket++]) {
+        if (ends[bucket] - start <= SMALL_BUCKET)
+            continue;
+        insertion_sort(spare + finished, result + finished, start - finished);
+        radix_sort(sorter, spare + start, entries + start, result + start, ends[bucket] - start);
+        finished = ends[bucket];
+    }
+    if (!should_stop(sorter))
+        insertion_sort(spare + finished, result + finished, count - finished);
+}
+
+/* How many entries from the first on hold the same key bytes. */
+static inline size_t count_ties(const SortEntry *entries, size_t count)
+{
+    size_t ties = 1;
+    while (ties < count && entries[ties].high == entries[0].high &&
+           entries[ties].low >> 32 == entries[0].low >> 32)
+        ties++;
+    return ties;
+}
+
+static void sort_by_sequence(const Sorter *sorter, SortEntry *entries, SortEntry *spare,
+                             size_t count)
+{
+    if (!sorter->out_of_sequence)
+        return;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (SortEntry){record_of(sorter, entries[i])->sequence, (Locator)entries[i].low};
+    radix_sort(sorter, entries, spare, entries, count);
+}
+
+static void load_keys(const Sorter *sorter, SortEntry *entries, size_t count, size_t depth)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Record *ahead = record_of(sorter, entries[MIN(i + PREFETCH_AHEAD, count - 1)]);
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(record_key(ahead).data + depth);
+        entries[i] = key_entry(record_of(sorter, entries[i]), depth, (Locator)entries[i].low);
+    }
+}
+
+/* The entries are loaded at `depth`. A run of ties that holds most of them is taken by the loop,
+ * which bounds the recursion however long the keys are. */
+static void sort_by_key(const Sorter *sorter, SortEntry *entries, SortEntry *spare, size_t count,
+                        size_t depth)
+{
+    while (count > 1) {
+        radix_sort(sorter, entries, spare, entries, count);
+        depth += ENTRY_KEY_BYTES;
+        size_t most_start = 0, most = 0;
+        for (size_t i = 0, ties; i < count && !should_stop(sorter); i += ties) {
+            ties = count_ties(entries + i, count - i);
+            if (ties == 1)
+                continue;
+            if ((uint8_t)(entries[i].low >> 32) != KEY_GOES_ON) {
+                sort_by_sequence(sorter, entries + i, spare, ties);
+                continue;
+            }
+            load_keys(sorter, entries + i, ties, depth);
+            if (ties > count / 2) {
+                most_start = i;
+                most = ties;
+            } else {
+                sort_by_key(sorter, entries + i, spare, ties, depth);
+            }
+        }
+        entries += most_start;
+        count = most;
+    }
+}
+
+static bool comes_before(const Sorter *sorter, SortEntry a, SortEntry b)
+{
+    const Record *first = record_of(sorter, a), *second = record_of(sorter, b);
+    int order =
+        sorter->order->compare(sorter->order->context, record_key(first), record_key(second));
+    return order ? order < 0 : first->sequence < second->sequence;
+}
+
+/* For KeyOrder.compare. Stable, and safe even if the comparison is not a true order. */
+static void merge_sort(const Sorter *sorter, SortEntry *entries, SortEntry *spare, size_t count)
+{
+    if (count < 2 || should_stop(sorter))
+        return;
+    size_t half = count / 2;
+    merge_sort(sorter, entries, spare, half);
+    merge_sort(sorter, entries + half, spare, count - half);
+    memcpy(spare, entries, half * sizeof *entries);
+    for (size_t left = 0, right = half, out = 0; left < half; out++) {
+        bool take_right = right < count && comes_before(sorter, entries[right], spare[left]);
+        entries[out] = take_right ? entries[right++] : spare[left++];
+    }
+}
+
+const SortEntry *sort_heap(Heap *heap, const KeyOrder *order, size_t parts, const atomic_bool *stop)
+{
+    const Sorter sorter = {heap->base, order, heap->out_of_sequence, stop};
+    const size_t count = heap->count;
+    SortEntry *entries = (SortEntry *)(heap->base + round_up(heap->used, PADDING) + PADDING);
+    SortEntry *spare = entries + count;
+
+    bool keys_first = parts == 1 && !order->compare;
+    for (size_t i = 0, at = HEAP_START; i < count; i++) {
+        Record *record = (Record *)(heap->base + at);
+        __builtin_prefetch(heap->base + at + 2 * KIB);
+        if (parts > 1)
+            record->part = order->partition(order->context, record_key(record), parts);
+        entries[i] = keys_first ? key_entry(record, 0, (Locator)(at / 8))
+                                : (SortEntry){record->part, at / 8};
+        at += record_size(record);
+    }
+    if (keys_first) {
+        sort_by_key(&sorter, entries, spare, count, 0);
+        return entries;
+    }
+    radix_sort(&sorter, entries, spare, entries, count);
+    for (size_t i = 0, size; i < count && !should_stop(&sorter); i += size) {
+        size = count_ties(entries + i, count - i);
+        if (order->compare) {
+            merge_sort(&sorter, entries + i, spare, size);
+        } else {
+            load_keys(&sorter, entries + i, size, 0);
+            sort_by_key(&sorter, entries + i, spare, size, 0);
+        }
+    }
+    return entries;
+}

@@ -1,0 +1,195 @@
+/* A slot holds 32 bits of hash and a Locator; the key lies inline in the record, beside its
+ * state. Keeping records out of the slots costs a second cache miss, which batching hides, and
+ * buys three things: frequent keys, which come early, lie close together; growing touches only
+ * the slots; and the heap is sorted as it stands, with nothing to copy out. */
+#include "engine/shuffle/table.h"
+
+#include "engine/base/machine.h"
+
+enum {
+    FIRST_BITS = 12,
+    /* Below this many slots the table quadruples: few collisions matter more than the space. */
+    ROOMY_BITS = 20,
+    /* A table smaller than this is cheap, and too young to tell how often its keys will repeat. */
+    JUDGED_KEYS = 1 << 20,
+    /* Lookups stop if fewer than one in WORTHWHILE finds its key, and are tried again, since
+     * later input may differ, after BYPASS_FACTOR times as many keys as were judged. */
+    WORTHWHILE = 5,
+    BYPASS_FACTOR = 4,
+};
+
+void table_init(Table *table, Heap *heap, size_t state_size)
+{
+    *table = (Table){.heap = heap, .state_size = state_size};
+    /* Secret seeds, so that nobody can prepare keys that collide. No result depends on them. */
+    table->seeds[0] = random_seed();
+    table->seeds[1] = random_seed();
+}
+
+static inline uint64_t mix(uint64_t a, uint64_t b)
+{
+    __uint128_t product = (__uint128_t)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static uint64_t hash_tail(const uint64_t seeds[2], uint64_t hash, Bytes key)
+{
+    for (hash += key.size; key.size > sizeof(KeyHead);) {
+        key = bytes_from(key, sizeof(KeyHead));
+        KeyHead next = key_head(key);
+        hash = mix(next.first ^ hash, next.second ^ seeds[1]);
+    }
+    return hash;
+}
+
+static inline uint32_t hash_key(const uint64_t seeds[2], Bytes key, KeyHead head)
+{
+    uint64_t hash = mix(head.first ^ seeds[0], head.second ^ seeds[1]);
+    if (UNLIKELY(key.size > sizeof head))
+        hash = hash_tail(seeds, hash, key);
+    return (uint32_t)(hash * 0x9e3779b97f4a7c15 >> 32);
+}
+
+static void judge(Table *table)
+{
+    if (table->misses * WORTHWHILE > table->lookups * (WORTHWHILE - 1))
+        table->bypass = BYPASS_FACTOR * table->lookups;
+    table->lookups = table->misses = 0;
+}
+
+void table_clear(Table *table)
+{
+    judge(table);
+    table->slots = NULL;
+    table->bits = 0;
+    table->keys = 0;
+}
+
+/* A slot's home is the top of its hash, so this writes the new slots nearly in order. */
+static void rehash(const uint64_t *old, size_t old_count, uint64_t *slots, unsigned bits)
+{
+    size_t mask = ((size_t)1 << bits) - 1;
+    for (size_t i = 0; i < old_count; i++) {
+        size_t at = old[i] >> (64 - bits);
+        if (!old[i])
+            continue;
+        while (slots[at])
+            at = (at + 1) & mask;
+        slots[at] = old[i];
+    }
+}
+
+static bool grow(Table *table)
+{
+    Heap *heap = table->heap;
+    size_t old_bytes = heap->slot_bytes;
+    unsigned bits = table->slots ? table->bits + 1 : FIRST_BITS;
+    if (table->slots && bits < ROOMY_BITS && 32 * old_bytes < heap->capacity)
+        bits++;
+    size_t bytes = sizeof *table->slots << bits;
+    if (bits > 32 || !heap_fits(heap, 0, bytes + old_bytes))
+        return false;
+
+    uint64_t *slots = (uint64_t *)(heap->base + heap->capacity - bytes);
+    uint64_t *old = slots - old_bytes / sizeof *slots;
+    if (table->slots)
+        memcpy(old, table->slots, old_bytes);
+    memset(slots, 0, bytes);
+    rehash(old, old_bytes / sizeof *old, slots, bits);
+    table->slots = slots;
+    table->bits = bits;
+    heap->slot_bytes = bytes;
+    if (table->keys >= JUDGED_KEYS)
+        judge(table);
+    return true;
+}
+
+static inline Record *add_record(Table *table, Bytes key)
+{
+    Record *record = heap_add(table->heap, key.size, table->state_size);
+    if (!record)
+        return NULL;
+    copy_padded(record_key_space(record), key);
+    if (table->state_size <= PADDING)
+        memset(record_value_space(record), 0, PADDING);
+    else
+        memset(record_value_space(record), 0, table->state_size);
+    return record;
+}
+
+static __attribute__((noinline)) Record *find_or_add(Table *table, Bytes key, uint32_t hash)
+{
+    if (table->keys >= (size_t)1 << (table->bits - 1) && !grow(table))
+        return NULL;
+    const uint8_t *base = table->heap->base;
+    size_t mask = ((size_t)1 << table->bits) - 1, at = hash >> (32 - table->bits);
+    for (uint64_t slot; (slot = table->slots[at]); at = (at + 1) & mask)
+        if (slot >> 32 == hash && bytes_equal(record_key(heap_record(base, (Locator)slot)), key))
+            return heap_record(base, (Locator)slot);
+
+    Record *record = add_record(table, key);
+    if (record) {
+        table->slots[at] = (uint64_t)hash << 32 | (uint64_t)((uint8_t *)record - base) / 8;
+        table->keys++;
+        table->misses++;
+    }
+    return record;
+}
+
+static size_t append_unseen(Table *table, const Bytes *keys, size_t count, void **states)
+{
+    table->bypass -= MIN(count, table->bypass);
+    for (size_t i = 0; i < count; i++) {
+        Record *record = add_record(table, keys[i]);
+        if (!record)
+            return i;
+        states[i] = record_value_space(record);
+    }
+    return count;
+}
+
+size_t table_find(Table *table, const Bytes *keys, size_t count, void **states)
+{
+    if (table->bypass)
+        return append_unseen(table, keys, count, states);
+    if (!table->slots && !grow(table))
+        return 0;
+
+    const uint64_t seeds[2] = {table->seeds[0], table->seeds[1]}, *slots = table->slots;
+    const uint8_t *base = table->heap->base;
+    const unsigned shift = 32 - table->bits;
+    const size_t mask = ((size_t)1 << table->bits) - 1;
+    uint32_t hashes[TABLE_BATCH];
+    Record *likely[TABLE_BATCH];
+
+    /* Each pass starts the loads that the next one needs. */
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_key(seeds, keys[i], key_head(keys[i]));
+        __builtin_prefetch(&slots[hashes[i] >> shift]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t at = hashes[i] >> shift;
+        while (UNLIKELY(slots[at] >> 32 != hashes[i]) && slots[at])
+            at = (at + 1) & mask;
+        likely[i] = heap_record(base, (Locator)slots[at]);
+        __builtin_prefetch(likely[i]);
+        __builtin_prefetch((const uint8_t *)likely[i] + sizeof(Record) + sizeof(KeyHead));
+    }
+    table->lookups += count;
+    for (size_t i = 0; i < count; i++) {
+        Bytes key = keys[i];
+        Record *record = likely[i];
+        const uint8_t *stored = record_key(record).data;
+        KeyHead used = key_head_mask(key.size);
+        uint64_t differs = ((load_le64(stored) ^ load_le64(key.data)) & used.first) |
+                           ((load_le64(stored + 8) ^ load_le64(key.data + 8)) & used.second) |
+                           (record->key_size ^ key.size);
+        if (UNLIKELY(differs || key.size - 1 >= sizeof used)) {
+            record = find_or_add(table, key, hashes[i]);
+            if (!record)
+                return i;
+        }
+        states[i] = (uint8_t *)(record + 1) + round_up(key.size, 8);
+    }
+    return count;
+}
