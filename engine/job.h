@@ -69,8 +69,9 @@ struct Job {
     /* One call of `map` sees all of a split. Otherwise idle workers share one that cannot be cut.
      */
     bool whole_splits;
-    bool part_per_split; /* when map-only; needs whole_splits */
-    bool old_part_names; /* part-00000 */
+    bool part_per_split;   /* when map-only; needs whole_splits */
+    bool old_part_names;   /* part-00000 */
+    bool skip_empty_parts; /* needs a part to be one task's work */
     /* If starting a task is costly, the least split size that pays for it. */
     uint64_t least_split;
 

@@ -53,6 +53,9 @@ void options_set_error(Options *options, const char *key, const char *format, ..
 
 bool option_given(Options *options, const char *key);
 
+/* Whether the value comes from a Hadoop property, where it may follow Hadoop's conventions. */
+bool option_is_property(Options *options, const char *key);
+
 /* Fails unless the key is given. `meaning` completes "missing; give ...". */
 bool option_require(Options *options, const char *key, const char *meaning);
 

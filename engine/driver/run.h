@@ -20,7 +20,8 @@ typedef struct RunControl {
     /* Optional. The run stops soon after this turns true; a signal handler may set it. */
     const atomic_bool *cancel;
 
-    /* Optional. Called about ten times a second on the thread that called run_plan. */
+    /* Optional. Called before each new phase and about ten times a second, on the thread that
+     * called run_plan. */
     void (*progress)(void *context, const Progress *progress);
     void *context;
 } RunControl;

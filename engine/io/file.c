@@ -1,6 +1,7 @@
 #include "engine/io/file.h"
 
 #include "engine/base/text.h"
+#include "engine/io/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +33,9 @@ bool file_open(File *file, const char *path, int flags, Error *error)
 
 bool file_open_temporary(File *file, const char *folder, Error *error)
 {
-    *file = (File){.name = folder, .temporary = true};
+    *file = (File){-1, folder, .temporary = true};
+    if (!folder_make(folder, error))
+        return false;
     file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     if (file->fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) { /* NFS, for one */
         char path[PATH_MAX];

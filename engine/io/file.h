@@ -19,7 +19,8 @@ typedef struct File {
 /* `flags` are open(2)'s. The file keeps `path` as its name. */
 MUST_CHECK bool file_open(File *file, const char *path, int flags, Error *error);
 
-/* A new file in `folder` that has no name, so that no crash can leave it behind. */
+/* A new file in `folder`, which is made if need be. It has no name, so no crash leaves it behind.
+ */
 MUST_CHECK bool file_open_temporary(File *file, const char *folder, Error *error);
 
 /* Reads what is there, up to `capacity`. *size is 0 only at the end. */

@@ -1,0 +1,80 @@
+/* A share is counted in sixteenths, and the record limit is one of them:
+ *
+ *   8  collecting and sorting, or merging     1  the reader's window
+ *   3  the job's own state                    1  the index of sorted runs
+ *   2  output that waits for its turn         1  a copy of the record in hand
+ *
+ * The program, its libraries and its stacks live in the 16 MiB that are allowed on top. */
+#include "engine/driver/budget.h"
+
+#include "engine/base/text.h"
+#include "engine/driver/run.h"
+
+enum {
+    SIXTEENTHS = 16,
+    /* Read, spill and write buffers, and batches. */
+    WORKER_BUFFERS = 3 * MIB / 2,
+    /* With less, another thread would cost more in spills than it gains. */
+    USEFUL_SHARE = 6 * MIB,
+    LEAST_SHARE = 4 * MIB,
+    /* More waiting output than this is better left to the page cache. */
+    MOST_HELD = 64 * MIB,
+};
+
+size_t budget_per_piece(const Plan *plan)
+{
+    /* Task records are held twice while they are gathered from the workers. */
+    return sizeof(Piece) + sizeof *plan->split_starts +
+           (plan->record_tasks ? 2 * sizeof(TaskRecord) : 0);
+}
+
+static uint64_t held_by_plan(const Plan *plan, size_t pieces)
+{
+    uint64_t bytes = plan->arena.bytes + pieces * budget_per_piece(plan);
+    for (size_t i = 0; i < plan->input_count; i++)
+        bytes += plan->inputs[i]->file_count * sizeof(InputFile);
+    return bytes;
+}
+
+static uint64_t fixed_per_worker(const Plan *plan)
+{
+    size_t reader = 0;
+    for (size_t i = 0; i < plan->input_count; i++)
+        reader = MAX(reader, plan->inputs[i]->reader_memory);
+    return WORKER_BUFFERS + reader + (plan->output ? plan->output->writer_memory : 0) +
+           (plan->codec ? plan->codec->encoder_memory : 0);
+}
+
+uint64_t budget_least(const Plan *plan, size_t pieces)
+{
+    return held_by_plan(plan, pieces) + fixed_per_worker(plan) + LEAST_SHARE;
+}
+
+bool budget_settle(Plan *plan, size_t pieces, Error *error)
+{
+    Budget *budget = &plan->budget;
+    uint64_t least = budget_least(plan, pieces), fixed = fixed_per_worker(plan);
+    if (budget->total < least)
+        return fail(error, ERROR_MEMORY,
+                    "the memory budget of %s does not hold this job's files, splits and codecs; "
+                    "run it with --memory %s%s",
+                    size_setting(budget->total).text, size_setting(round_up(least, MIB) + MIB).text,
+                    pieces ? " or with fewer splits" : " or more");
+    uint64_t spare = budget->total - held_by_plan(plan, pieces);
+    budget->threads = MAX(1, MIN(plan->threads_wanted, spare / (fixed + USEFUL_SHARE)));
+    size_t sixteenth = (spare / budget->threads - fixed) / SIXTEENTHS;
+    bool map_only = plan->job && !plan->job->stage_count;
+    budget->record_limit = sixteenth;
+    budget->job_memory = 3 * sixteenth;
+    budget->sort_memory = 8 * sixteenth;
+    budget->hold_memory = MIN((map_only ? 8 : 2) * sixteenth, MOST_HELD);
+    return true;
+}
+
+uint64_t budget_for_record(const Plan *plan, uint64_t size)
+{
+    size_t pieces = plan->split_starts ? plan->split_starts[plan->split_count] : 0;
+    uint64_t each = fixed_per_worker(plan) + SIXTEENTHS * size;
+    /* The extra MiB is for what the plan may yet allocate. */
+    return round_up(held_by_plan(plan, pieces) + plan->threads_wanted * each, MIB) + MIB;
+}

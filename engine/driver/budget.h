@@ -1,0 +1,19 @@
+/* Sharing out the memory budget.
+ *
+ * Nothing is pooled and nobody waits for memory: after what the plan holds, each worker gets an
+ * equal share, in fixed proportions. So whether a job fits never depends on timing. */
+#pragma once
+
+#include "engine/driver/plan.h"
+
+/* What one piece of a split costs in the plan, and in the report if tasks are recorded. */
+size_t budget_per_piece(const Plan *plan);
+
+/* The least total with which the plan, as far as it is known, runs with this many pieces. */
+uint64_t budget_least(const Plan *plan, size_t pieces);
+
+/* Sets plan->budget from its total and from what is known of the plan by now. */
+MUST_CHECK bool budget_settle(Plan *plan, size_t pieces, Error *error);
+
+/* The total under which Budget.record_limit is at least `size`. */
+uint64_t budget_for_record(const Plan *plan, uint64_t size);

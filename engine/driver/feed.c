@@ -1,0 +1,156 @@
+/* A parcel is packed as batches, each a header and then for every record its position and its
+ * views; a view is a 32-bit size and the bytes. */
+#include "engine/driver/feed.h"
+
+/* As much as a reader decompresses at a time, so that one worker's turn at the reader overlaps
+ * the others' mapping. */
+enum { PARCEL_BYTES = 256 * KIB };
+
+#define NULL_VIEW UINT32_MAX
+
+typedef struct PackedBatch {
+    const Input *input;
+    const InputFile *file;
+    size_t count, cell_count;
+} PackedBatch;
+
+bool feed_init(Feed *feed, const Plan *plan, const atomic_bool *stop, Error *error)
+{
+    feed->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    bool ok = task_init(&feed->task, plan, stop, error);
+    feed->task.error = &feed->error;
+    return ok;
+}
+
+void feed_free(Feed *feed)
+{
+    split_reader_close(&feed->reader);
+    task_free(&feed->task);
+}
+
+void feed_start(Feed *feed, size_t split, bool offer)
+{
+    split_reader_close(&feed->reader);
+    split_reader_open(&feed->reader, split, &feed->task);
+    feed->error.kind = ERROR_NONE;
+    feed->sequence = split_sequence(split);
+    feed->offered = offer ? split + 1 : 0;
+}
+
+bool feed_next(Feed *feed, atomic_uint_fast64_t *progress, Error *error)
+{
+    if (!split_reader_next(&feed->reader, &feed->batch))
+        return fail(error, feed->error.kind, "%s", feed->error.message);
+    uint64_t bytes = feed->task.counters[COUNTER_BYTES_READ];
+    if (bytes > feed->bytes_reported) {
+        *progress += bytes - feed->bytes_reported;
+        feed->bytes_reported = bytes;
+    }
+    return true;
+}
+
+static inline bool pack_view(Buffer *packed, Bytes view, Error *error)
+{
+    uint32_t size = view.data ? (uint32_t)view.size : NULL_VIEW;
+    if (!buffer_reserve(packed, sizeof size + view.size, error))
+        return false;
+    memcpy(packed->data + packed->size, &size, sizeof size);
+    packed->size += sizeof size;
+    if (view.data) {
+        copy_padded(packed->data + packed->size, view);
+        packed->size += view.size;
+    }
+    return true;
+}
+
+static inline const uint8_t *unpack_view(const uint8_t *at, Bytes *view)
+{
+    uint32_t size;
+    memcpy(&size, at, sizeof size);
+    *view = size == NULL_VIEW ? (Bytes){0} : (Bytes){at + sizeof size, size};
+    return at + sizeof size + view->size;
+}
+
+static bool pack_batch(Buffer *packed, const Batch *batch, Error *error)
+{
+    const Input *input = batch->input;
+    PackedBatch header = {input, batch->file, batch->count,
+                          batch->cells ? batch->count * input->column_count : 0};
+    bool ok = buffer_append(packed, &header, sizeof header, error) &&
+              buffer_append(packed, batch->positions, batch->count * sizeof(uint64_t), error);
+    for (size_t i = 0; ok && i < batch->count; i++)
+        ok = pack_view(packed, batch->values[i], error) &&
+             (input->key_is_position || pack_view(packed, batch->keys[i], error));
+    for (size_t i = 0; ok && i < header.cell_count; i++)
+        ok = pack_view(packed, batch->cells[i], error);
+    return ok;
+}
+
+const Batch *parcel_next(Parcel *parcel, Error *error)
+{
+    if (parcel->unpacked == parcel->packed.size)
+        return NULL;
+    const uint8_t *at = parcel->packed.data + parcel->unpacked;
+    PackedBatch header;
+    memcpy(&header, at, sizeof header);
+    if (!buffer_reserve(&parcel->cells, header.cell_count * sizeof(Bytes), error))
+        return NULL;
+
+    Batch *batch = &parcel->batch;
+    Bytes *cells = (Bytes *)parcel->cells.data;
+    batch->input = header.input;
+    batch->file = header.file;
+    batch->count = header.count;
+    batch->cells = header.cell_count ? cells : NULL;
+    memcpy(batch->positions, at + sizeof header, header.count * sizeof(uint64_t));
+    at += sizeof header + header.count * sizeof(uint64_t);
+    for (size_t i = 0; i < header.count; i++) {
+        at = unpack_view(at, &batch->values[i]);
+        if (!header.input->key_is_position)
+            at = unpack_view(at, &batch->keys[i]);
+    }
+    for (size_t i = 0; i < header.cell_count; i++)
+        at = unpack_view(at, &cells[i]);
+    parcel->unpacked = (size_t)(at - parcel->packed.data);
+    return batch;
+}
+
+static bool fill_parcel(Feed *feed, size_t split, Parcel *parcel, atomic_uint_fast64_t *progress,
+                        Error *error)
+{
+    parcel->packed.size = parcel->unpacked = 0;
+    do
+        if (!feed_next(feed, progress, error) ||
+            (feed->batch.count && !pack_batch(&parcel->packed, &feed->batch, error)))
+            return false;
+    while (feed->batch.count && parcel->packed.size < PARCEL_BYTES);
+
+    parcel->from = feed->sequence++;
+    parcel->to = feed->batch.count ? feed->sequence : split_sequence(split + 1);
+    return !feed->batch.count || parcel->to < split_sequence(split + 1) ||
+           fail(error, ERROR_DATA,
+                "%s is past the limit of 4 TiB for a file that cannot be cut; divide it, or run "
+                "the job with -j 1",
+                file_label(feed->batch.file));
+}
+
+bool feed_take_parcel(Feed *feed, size_t split, Parcel *parcel, atomic_uint_fast64_t *progress,
+                      Error *error)
+{
+    pthread_mutex_lock(&feed->lock);
+    bool taken = false;
+    if (feed->offered == split + 1) {
+        taken = fill_parcel(feed, split, parcel, progress, error);
+        if (!taken || !feed->batch.count)
+            feed->offered = 0;
+    }
+    pthread_mutex_unlock(&feed->lock);
+    return taken;
+}
+
+void parcel_free(Parcel *parcel)
+{
+    buffer_free(&parcel->packed);
+    buffer_free(&parcel->cells);
+    parcel->unpacked = 0;
+}

@@ -1,0 +1,180 @@
+/* Keys: which are allowed, where their values come from, and how they are blamed. */
+#include "engine/driver/lookup.h"
+
+#include "engine/base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+
+void options_allow(Options *options, const OptionSpec *list)
+{
+    size_t count = 0;
+    while (count < MAX_OPTION_LISTS && options->lists[count])
+        count++;
+    if (count == MAX_OPTION_LISTS)
+        options_set_error(options, NULL, "too many lists of options");
+    else if (list && buffer_append(options->settings->lists, &list, sizeof list, options->error))
+        options->lists[count] = list;
+}
+
+static const OptionSpec *find_spec(const Options *options, Bytes key)
+{
+    for (size_t i = 0; i < MAX_OPTION_LISTS; i++)
+        for (const OptionSpec *spec = options->lists[i]; spec && spec->key; spec++)
+            if (bytes_equal(key, bytes_of(spec->key)))
+                return spec;
+    return NULL;
+}
+
+/* What a flag names inside this object: "size" for "input.split.size". NULL if it is elsewhere. */
+static const char *flag_within(const Options *options, const Setting *item)
+{
+    size_t size = strlen(options->place);
+    if (item->is_property || strncmp(item->name, options->place, size))
+        return NULL;
+    return !size ? item->name : item->name[size] == '.' ? item->name + size + 1 : NULL;
+}
+
+static bool names_property(const OptionSpec *spec, const Setting *item)
+{
+    Bytes name;
+    for (const char *names = spec && item->is_property ? spec->properties : NULL;
+         next_name(&names, &name);)
+        if (bytes_equal(name, bytes_of(item->name)))
+            return true;
+    return false;
+}
+
+static bool values_agree(Options *options, const json_t *a, const json_t *b)
+{
+    if (json_is_array(a) && json_array_size(a) == 1)
+        a = json_array_get(a, 0);
+    const char *first = json_scalar_text(options->arena, a, options->error);
+    const char *second = json_scalar_text(options->arena, b, options->error);
+    uint64_t sizes[2];
+    if (!first || !second)
+        return false;
+    if (parse_size(first, &sizes[0]) && parse_size(second, &sizes[1]))
+        return sizes[0] == sizes[1];
+    return json_is_boolean(a) ? !strcasecmp(first, second) : !strcmp(first, second);
+}
+
+/* Gives in *conflict a property of the file that disagrees with the result. */
+static Found find(Options *options, const char *key, const Setting **conflict)
+{
+    const Settings *settings = options->settings;
+    const OptionSpec *spec = find_spec(options, bytes_of(key));
+    Found found = {json_object_get(options->object, key)};
+    found.from_flag = found.value && options->from_flag;
+    for (Setting *item = settings->items; item < settings->items + settings->count; item++) {
+        const char *within = flag_within(options, item);
+        if (!(within && !strcmp(within, key)) && !names_property(spec, item))
+            continue;
+        item->used = true;
+        if (item->from_flag || !found.value) {
+            found = (Found){item->value, within ? NULL : item->name, item->from_flag, true};
+            *conflict = NULL;
+        } else if (!found.from_flag && !values_agree(options, found.value, item->value)) {
+            *conflict = item;
+        }
+    }
+    return found;
+}
+
+Found option_lookup(Options *options, const char *key)
+{
+    const Setting *conflict = NULL;
+    Found found = find(options, key, &conflict);
+    if (conflict)
+        options_set_error(options, key, "disagrees with the property %s; keep one of them",
+                          conflict->name);
+    return options_ok(options) ? found : (Found){0};
+}
+
+const char *option_place(Options *options, const char *key)
+{
+    const char *place = arena_printf(options->arena, options->error, "%s%s%s", options->place,
+                                     *options->place ? "." : "", key);
+    return place ? place : key;
+}
+
+void options_set_error(Options *options, const char *key, const char *format, ...)
+{
+    if (!options_ok(options))
+        return;
+    char message[sizeof options->error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    const Setting *conflict;
+    Found found = key ? find(options, key, &conflict) : (Found){.from_flag = options->from_flag};
+    const char *place = found.property ? found.property
+                        : key          ? option_place(options, key)
+                                       : options->place;
+    error_set(options->error, ERROR_USAGE, "%s: %s%s%s",
+              found.from_flag ? "command line" : options->settings->label, place,
+              *place ? ": " : "", message);
+}
+
+static bool check_key(Options *options, Bytes key)
+{
+    if (find_spec(options, key))
+        return true;
+    Suggestion suggestion = {arena_copy(options->arena, key, options->error)};
+    char known[512] = "";
+    for (size_t i = 0, used = 0; suggestion.typed && i < MAX_OPTION_LISTS; i++) {
+        for (const OptionSpec *spec = options->lists[i]; spec && spec->key; spec++) {
+            suggestion_consider(&suggestion, spec->key);
+            snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", spec->key);
+            used = strlen(known);
+        }
+    }
+    if (suggestion_is_close(&suggestion))
+        return options_fail(options, suggestion.typed, "unknown key; did you mean \"%s\"?",
+                            suggestion.nearest);
+    return options_fail(options, suggestion.typed, "unknown key; the keys here are %s", known);
+}
+
+bool options_check_keys(Options *options)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (options->object, key, value) {
+        if (!check_key(options, bytes_of(key)))
+            return false;
+    }
+    const Settings *settings = options->settings;
+    for (const Setting *item = settings->items; item < settings->items + settings->count; item++) {
+        key = flag_within(options, item);
+        if (key && !check_key(options, (Bytes){(const uint8_t *)key, strcspn(key, ".[")}))
+            return false;
+    }
+    return options_ok(options);
+}
+
+bool option_given(Options *options, const char *key)
+{
+    if (option_lookup(options, key).value)
+        return true;
+    /* An object is also given by a flag that reaches into it. */
+    const Settings *settings = options->settings;
+    for (const Setting *item = settings->items; item < settings->items + settings->count; item++) {
+        const char *within = flag_within(options, item);
+        if (within && !strncmp(within, key, strlen(key)) && within[strlen(key)] == '.')
+            return true;
+    }
+    return false;
+}
+
+bool option_is_property(Options *options, const char *key)
+{
+    return option_lookup(options, key).property;
+}
+
+bool option_require(Options *options, const char *key, const char *meaning)
+{
+    return option_given(options, key) || options_fail(options, key, "missing; give %s", meaning);
+}

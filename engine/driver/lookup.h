@@ -1,0 +1,17 @@
+/* Which of the settings' sources has the say on one key. For the option getters. */
+#pragma once
+
+#include "engine/driver/settings.h"
+
+typedef struct Found {
+    json_t *value;        /* NULL if nothing gives the key */
+    const char *property; /* its name, if a property gave it */
+    bool from_flag;
+    bool is_text; /* it was typed as text, so a string may stand for a number or for JSON */
+} Found;
+
+/* Marks every source of the key as used, and fails if two in the file disagree. */
+Found option_lookup(Options *options, const char *key);
+
+/* "input.split" and "size" make "input.split.size". On failure, `key`. */
+const char *option_place(Options *options, const char *key);

@@ -1,0 +1,136 @@
+/* The map phase: claiming splits, handing the job their batches, and combining. */
+#include "engine/driver/worker.h"
+
+/* Tells the shuffle, or the output, which part of the input the next emits come from. */
+static bool enter(Worker *worker, uint64_t from, uint64_t to)
+{
+    worker->sequence = from;
+    if (worker->target) {
+        collector_set_sequence(worker->target, from);
+        return true;
+    }
+    if (worker->task.plan->job->part_per_split)
+        return sink_enter(&worker->sink, (Stretch){worker->task.number, 0, 1, true});
+    return sink_enter(&worker->sink, (Stretch){0, from, to});
+}
+
+static const Batch *next_shared_batch(Worker *worker)
+{
+    Parcel *parcel = &worker->parcel;
+    const Batch *batch;
+    while (!(batch = parcel_next(parcel, &worker->error))) {
+        if (failed(&worker->error) ||
+            !feed_take_parcel(worker->shared_feed, worker->task.number, parcel,
+                              &worker->execution->progress, &worker->error) ||
+            !enter(worker, parcel->from, parcel->to))
+            return NULL;
+    }
+    return batch;
+}
+
+static const Batch *next_own_batch(Worker *worker)
+{
+    Feed *feed = &worker->feed;
+    bool ok = feed_next(feed, &worker->execution->progress, &worker->error);
+    return ok && feed->batch.count ? &feed->batch : NULL;
+}
+
+const Batch *task_next_batch(Task *task)
+{
+    Worker *worker = task->worker;
+    if (failed(task->error))
+        return NULL;
+    const Batch *batch = worker->shared_feed ? next_shared_batch(worker) : next_own_batch(worker);
+    worker->current.records += batch ? batch->count : 0;
+    return batch;
+}
+
+static bool attempt_map(Worker *worker, const void *context)
+{
+    const Job *job = worker->task.plan->job;
+    worker->current.records = 0;
+    if (!worker->shared_feed)
+        feed_start(&worker->feed, worker->task.number, false);
+    return job->map(job, &worker->task);
+}
+
+static bool map_split(Worker *worker, size_t number, Feed *shared_feed)
+{
+    Task *task = &worker->task;
+    Split split = plan_split(task->plan, number);
+    bool is_own = !shared_feed || shared_feed == &worker->feed;
+    unsigned attempts = split_is_stream(&split) ? 1 : task->plan->job->map_attempts;
+    task->number = number;
+    worker->shared_feed = shared_feed;
+    if (!shared_feed && !enter(worker, split_sequence(number), split_sequence(number + 1)))
+        return false;
+    worker_begin_task(worker, PHASE_MAP, number);
+    worker->current.bytes = is_own ? split.bytes : 0;
+    bool ok = worker_try(worker, attempts, COUNTER_NUM_FAILED_MAPS, attempt_map, NULL);
+    task->counters[COUNTER_TOTAL_LAUNCHED_MAPS] += is_own ? task->attempt + 1 : 0;
+    return ok && worker_end_task(worker);
+}
+
+/* Offers come in no order, so a worker holds no stretch of the output when it takes one up. */
+static bool help_others(Worker *worker)
+{
+    const Execution *execution = worker->execution;
+    for (size_t i = 1; i < execution->worker_count; i++) {
+        Feed *feed = &execution->workers[(worker->index + i) % execution->worker_count]->feed;
+        if (!worker->target && !sink_leave(&worker->sink))
+            return false;
+        size_t offered = feed->offered;
+        if (offered && !map_split(worker, offered - 1, feed))
+            return false;
+    }
+    return true;
+}
+
+bool map_splits(Worker *worker)
+{
+    Task *task = &worker->task;
+    bool ok = true;
+    for (Claim claim; ok && schedule_claim(&worker->execution->schedule, &worker->feed, &claim);)
+        for (size_t i = claim.first; ok && i < claim.end; i++)
+            ok = task_continue(task) && map_split(worker, i, claim.offered ? &worker->feed : NULL);
+    ok = ok && help_others(worker) && sink_leave(&worker->sink) &&
+         (worker->target != &worker->uncombined || collector_drain(&worker->uncombined));
+    task->counters[COUNTER_MAP_OUTPUT_RECORDS] = worker->emitted;
+    task->counters[COUNTER_MAP_OUTPUT_BYTES] = worker->emitted_bytes;
+    return ok;
+}
+
+bool end_map_output(Worker *worker)
+{
+    const Plan *plan = worker->task.plan;
+    uint64_t end = split_sequence(plan->split_count);
+    return worker->index || plan->job->part_per_split ||
+           (sink_enter(&worker->sink, (Stretch){0, end, end, true}) && sink_leave(&worker->sink));
+}
+
+static bool attempt_combine(Worker *worker, const void *run)
+{
+    const Job *job = worker->task.plan->job;
+    const Stage *stage = &job->stages[0];
+    return groups_open(&worker->groups, &stage->order, run, 1, &BOUND_FIRST, &BOUND_LAST, 0) &&
+           stage->combine(job, &worker->task, &worker->groups);
+}
+
+/* This interrupts a map task, and leaves its state as it was. */
+bool combine_run(Collector *collector, const SortedRun *run)
+{
+    Task *task = collector->task;
+    Worker *worker = task->worker;
+    uint64_t emitted = worker->emitted, emitted_bytes = worker->emitted_bytes;
+    unsigned attempt = task->attempt;
+    worker->target = &worker->collectors[0];
+    bool ok = worker_try(worker, task->plan->job->map_attempts, COUNTER_NUM_FAILED_MAPS,
+                         attempt_combine, run);
+    task->counters[COUNTER_COMBINE_INPUT_RECORDS] += run->end;
+    task->counters[COUNTER_COMBINE_OUTPUT_RECORDS] += worker->emitted - emitted;
+    worker->target = collector;
+    worker->emitted = emitted;
+    worker->emitted_bytes = emitted_bytes;
+    task->attempt = attempt;
+    return ok;
+}

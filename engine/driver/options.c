@@ -1,0 +1,266 @@
+/* The getters: types, ranges and the record of what was resolved. */
+#include "engine/base/text.h"
+#include "engine/driver/lookup.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Takes over the reference to `value`. A layout's elements are many, and shown in another way. */
+static void note(Options *options, const char *key, json_t *value)
+{
+    if (!options_ok(options) || strstr(options->place, "fields["))
+        json_decref(value);
+    else if (json_object_set_new_nocheck(options->settings->resolved, option_place(options, key),
+                                         value))
+        error_set_system(options->error, ENOMEM, "cannot hold the job's settings");
+}
+
+static void refuse(Options *options, const char *key, const json_t *value, const char *expected)
+{
+    const char *text = json_scalar_text(options->arena, value, options->error);
+    const char *quote = json_is_string(value) ? "\"" : "";
+    options_set_error(options, key, "expected %s, not %s%.80s%s", expected, quote,
+                      text                    ? text
+                      : json_is_array(value)  ? "an array"
+                      : json_is_object(value) ? "an object"
+                                              : "null",
+                      quote);
+}
+
+/* The value, with a flag's text read as JSON where it is that. */
+static Found lookup_parsed(Options *options, const char *key)
+{
+    Found found = option_lookup(options, key);
+    if (!found.is_text || !json_is_string(found.value))
+        return found;
+    errno = 0;
+    json_t *parsed = json_loads(json_string_value(found.value),
+                                JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
+    if (errno == ENOMEM)
+        error_set_system(options->error, ENOMEM, "cannot hold the job's settings");
+    if (parsed)
+        found.value = arena_keep_json(options->arena, parsed, options->error);
+    return found;
+}
+
+bool option_bool(Options *options, const char *key, bool fallback)
+{
+    Found found = option_lookup(options, key);
+    const char *text = found.is_text ? json_string_value(found.value) : NULL;
+    bool value = fallback;
+    if (json_is_boolean(found.value))
+        value = json_is_true(found.value);
+    else if (text && (!strcasecmp(text, "true") || !strcasecmp(text, "false")))
+        value = !strcasecmp(text, "true");
+    else if (found.value)
+        refuse(options, key, found.value, "true or false");
+    note(options, key, json_boolean(value));
+    return value;
+}
+
+int64_t option_integer(Options *options, const char *key, int64_t fallback, int64_t least,
+                       int64_t most)
+{
+    Found found = lookup_parsed(options, key);
+    int64_t value = found.value ? json_integer_value(found.value) : fallback;
+    bool in_range = value >= least && value <= most;
+    if (found.value && !json_is_integer(found.value))
+        refuse(options, key, found.value, "a whole number");
+    else if (found.value && value < least)
+        options_set_error(options, key, "must be at least %" PRId64 ", not %" PRId64, least, value);
+    else if (found.value && value > most)
+        options_set_error(options, key, "must be at most %" PRId64 ", not %" PRId64, most, value);
+    if (in_range) /* a fallback out of range stands for no value */
+        note(options, key, json_integer(value));
+    return options_ok(options) ? value : fallback;
+}
+
+uint64_t option_size(Options *options, const char *key, uint64_t fallback, uint64_t least,
+                     uint64_t most)
+{
+    const json_t *given = option_lookup(options, key).value;
+    uint64_t value = fallback;
+    if (json_is_integer(given) && json_integer_value(given) >= 0)
+        value = (uint64_t)json_integer_value(given);
+    else if (given && !(json_is_string(given) && parse_size(json_string_value(given), &value)))
+        refuse(options, key, given, "a size such as 4096, \"512K\" or \"64M\"");
+    bool in_range = value >= least && value <= most;
+    if (given && !in_range)
+        options_set_error(
+            options, key, "must be at %s %s, not %s", value < least ? "least" : "most",
+            size_setting(value < least ? least : most).text, size_setting(value).text);
+    if (in_range && value <= INT64_MAX)
+        note(options, key, json_integer((json_int_t)value));
+    return options_ok(options) ? value : fallback;
+}
+
+static Bytes find_string(Options *options, const char *key)
+{
+    Found found = option_lookup(options, key);
+    if (json_is_string(found.value))
+        return (Bytes){(const uint8_t *)json_string_value(found.value),
+                       json_string_length(found.value)};
+    const char *text =
+        found.is_text ? json_scalar_text(options->arena, found.value, options->error) : NULL;
+    if (found.value && !text)
+        refuse(options, key, found.value, "a string");
+    return text ? bytes_of(text) : (Bytes){0};
+}
+
+static const char *c_string(Options *options, const char *key, Bytes bytes)
+{
+    if (bytes.data && strlen((const char *)bytes.data) != bytes.size)
+        options_set_error(options, key, "must not hold \\u0000");
+    return options_ok(options) ? (const char *)bytes.data : NULL;
+}
+
+const char *option_secret(Options *options, const char *key)
+{
+    return c_string(options, key, find_string(options, key));
+}
+
+const char *option_string(Options *options, const char *key, const char *fallback)
+{
+    const char *text = option_secret(options, key);
+    text = text ? text : fallback;
+    if (text)
+        note(options, key, json_string_nocheck(text));
+    return text;
+}
+
+Bytes option_bytes(Options *options, const char *key, Bytes fallback)
+{
+    Bytes bytes = find_string(options, key);
+    bytes = bytes.data ? bytes : fallback;
+    const char *padded = bytes.data ? arena_copy(options->arena, bytes, options->error) : NULL;
+    if (!padded)
+        return fallback;
+    note(options, key, json_stringn_nocheck(padded, bytes.size));
+    return (Bytes){(const uint8_t *)padded, bytes.size};
+}
+
+int option_choice(Options *options, const char *key, const char *const *names, int fallback)
+{
+    Suggestion suggestion = {option_secret(options, key)};
+    for (int i = 0; names[i]; i++) {
+        if (suggestion.typed ? !strcasecmp(suggestion.typed, names[i]) : i == fallback) {
+            note(options, key, json_string_nocheck(names[i]));
+            return i;
+        }
+        if (suggestion.typed)
+            suggestion_consider(&suggestion, names[i]);
+    }
+    if (!suggestion.typed)
+        return fallback;
+    options_set_error(options, key, "\"%.80s\" is unknown; ", suggestion.typed);
+    if (suggestion_is_close(&suggestion))
+        error_append(options->error, "did you mean \"%s\"? Choose from ", suggestion.nearest);
+    else
+        error_append(options->error, "choose from ");
+    for (int i = 0; names[i]; i++)
+        error_append(options->error, "%s%s", i ? ", " : "", names[i]);
+    return fallback;
+}
+
+const char *option_folder(Options *options, const char *key)
+{
+    return option_lookup(options, key).from_flag ? NULL : options->settings->folder;
+}
+
+const char *option_path(Options *options, const char *key)
+{
+    const char *path = option_secret(options, key);
+    if (path && !*path && !option_lookup(options, key).from_flag)
+        options_set_error(options, key, "is empty; give a path or remove the key");
+    if (!path || !*path) /* an empty flag takes the file's value away */
+        return NULL;
+    path = path_join(options->arena, option_folder(options, key), path, options->error);
+    if (path)
+        note(options, key, json_string_nocheck(path));
+    return path;
+}
+
+/* Hadoop's lists: cut at the commas that are outside braces. */
+static Strings cut_at_commas(Options *options, const char *list)
+{
+    char *text = arena_copy(options->arena, bytes_of(list), options->error);
+    Strings strings = {
+        arena_array(options->arena, strlen(list) + 1, sizeof(char *), options->error)};
+    if (!text || !strings.items)
+        return (Strings){0};
+    strings.items[strings.count++] = text;
+    for (int depth = 0; *text; text++) {
+        depth += (*text == '{') - (*text == '}');
+        if (*text == ',' && depth <= 0) {
+            *text = '\0';
+            strings.items[strings.count++] = text + 1;
+        }
+    }
+    return strings;
+}
+
+Strings option_strings(Options *options, const char *key)
+{
+    Found found = lookup_parsed(options, key);
+    json_t *given = json_is_array(found.value) ? found.value : option_lookup(options, key).value;
+    if (!given)
+        return (Strings){0};
+    note(options, key, json_incref(given));
+    if (found.property && json_is_string(given))
+        return cut_at_commas(options, json_string_value(given));
+
+    size_t count = json_is_array(given) ? json_array_size(given) : 1;
+    const char **items = arena_array(options->arena, count, sizeof *items, options->error);
+    for (size_t i = 0; items && i < count; i++) {
+        const json_t *item = json_is_array(given) ? json_array_get(given, i) : given;
+        if (!json_is_string(item))
+            refuse(options, key, item, "a list of strings");
+        items[i] =
+            c_string(options, key,
+                     (Bytes){(const uint8_t *)json_string_value(item), json_string_length(item)});
+    }
+    return options_ok(options) ? (Strings){items, count} : (Strings){0};
+}
+
+json_t *option_json(Options *options, const char *key)
+{
+    json_t *value = lookup_parsed(options, key).value;
+    /* Objects under "input" are read key by key, and one of those may be a secret. */
+    if (value && strcmp(key, "input"))
+        note(options, key, json_incref(value));
+    return value;
+}
+
+static Options child(Options *options, const char *place, json_t *object, bool from_flag)
+{
+    Options inner = {options->settings, options->arena, options->error, NULL, place, from_flag};
+    if (json_is_object(object))
+        inner.object = object;
+    else if (object)
+        refuse(&inner, NULL, object, "an object in { }");
+    return inner;
+}
+
+Options option_object(Options *options, const char *key)
+{
+    Found found = lookup_parsed(options, key);
+    return child(options, option_place(options, key), found.value, found.from_flag);
+}
+
+size_t option_count(Options *options, const char *key)
+{
+    const json_t *array = lookup_parsed(options, key).value;
+    if (array && !json_is_array(array))
+        refuse(options, key, array, "an array in [ ]");
+    return json_array_size(array);
+}
+
+Options option_element(Options *options, const char *key, size_t index)
+{
+    Found found = lookup_parsed(options, key);
+    const char *place =
+        arena_printf(options->arena, options->error, "%s[%zu]", option_place(options, key), index);
+    return child(options, place ? place : key, json_array_get(found.value, index), found.from_flag);
+}

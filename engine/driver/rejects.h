@@ -1,0 +1,32 @@
+/* Bad records: how many a job may skip, and the file that lists them. */
+#pragma once
+
+#include "engine/driver/plan.h"
+
+typedef struct RejectPolicy {
+    uint64_t limit;
+    const char *path; /* NULL if they are only counted */
+} RejectPolicy;
+
+/* Reads the object under "bad_records". */
+const RejectPolicy *reject_policy_read(Options *parent);
+
+/* One run's bad records, for all inputs. Only rejects_add may be called by several threads. */
+typedef struct Rejects Rejects;
+
+/* Creates the reject files, so that a wrong path is found at once. Lives in `arena`. */
+MUST_CHECK Rejects *rejects_open(const Plan *plan, Arena *arena, Error *error);
+
+typedef struct BadRecord {
+    const Batch *batch;
+    size_t index;
+    uint64_t sequence; /* of the batch in the input */
+    const char *field, *reason;
+    Bytes bytes;
+} BadRecord;
+
+/* As task_reject. Without `rejects`, as outside a run, the first bad record is a failure. */
+MUST_CHECK bool rejects_add(Rejects *rejects, const BadRecord *record, Error *error);
+
+/* Fills the reject files, in input order. Unless this succeeds, those that are new are removed. */
+MUST_CHECK bool rejects_write(Rejects *rejects, Error *error);

@@ -1,0 +1,127 @@
+/* Splits go out in input order, which a map-only job needs and the disk likes. Two refinements:
+ * tiny splits go out several at a time, and where a shuffle will restore the order anyway, large
+ * compressed files go first, so that none is left to run alone at the end. */
+#include "engine/driver/schedule.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A claim of this much makes the lock, and a turn at the output, cost nothing. */
+    CLAIM_BYTES = 256 * KIB,
+    /* Below this a split is over before help could arrive. */
+    WORTH_SHARING = 128 * KIB,
+    /* Claims shrink toward the end, so that all workers finish together. */
+    CLAIMS_EACH = 8,
+};
+
+typedef struct EarlySplit {
+    uint64_t bytes;
+    size_t number;
+} EarlySplit;
+
+static bool any_file(const Split *split, bool test(const InputFile *))
+{
+    for (size_t i = 0; split->input->files && i < split->piece_count; i++)
+        if (test(&split->input->files[split->pieces[i].file]))
+            return true;
+    return false;
+}
+
+static bool is_stream(const InputFile *file)
+{
+    return file->stream;
+}
+
+static bool is_compressed(const InputFile *file)
+{
+    return file->codec;
+}
+
+bool split_is_stream(const Split *split)
+{
+    return any_file(split, is_stream);
+}
+
+static bool is_large_and_whole(const Plan *plan, const Split *split)
+{
+    return plan->budget.threads > 1 && (split_is_stream(split) || (split->bytes >= WORTH_SHARING &&
+                                                                   any_file(split, is_compressed)));
+}
+
+static bool goes_early(const Plan *plan, const Split *split)
+{
+    return plan->job->stage_count && is_large_and_whole(plan, split);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    const EarlySplit *first = a, *second = b;
+    if (first->bytes != second->bytes)
+        return first->bytes > second->bytes ? -1 : 1;
+    return first->number < second->number ? -1 : 1;
+}
+
+bool schedule_init(Schedule *schedule, const Plan *plan, Error *error)
+{
+    *schedule = (Schedule){plan, PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < plan->split_count; i++) {
+        Split split = plan_split(plan, i);
+        EarlySplit early = {split_is_stream(&split) ? UINT64_MAX : split.bytes, i};
+        if (goes_early(plan, &split) &&
+            !buffer_append(&schedule->early, &early, sizeof early, error))
+            return false;
+    }
+    if (schedule->early.size)
+        qsort(schedule->early.data, schedule->early.size / sizeof(EarlySplit), sizeof(EarlySplit),
+              largest_first);
+    return true;
+}
+
+void schedule_free(Schedule *schedule)
+{
+    buffer_free(&schedule->early);
+}
+
+static Claim claim_large(const Plan *plan, size_t number)
+{
+    return (Claim){number, number + 1, !plan->job->whole_splits && plan->job->map_attempts <= 1};
+}
+
+static Claim claim_in_order(Schedule *schedule)
+{
+    const Plan *plan = schedule->plan;
+    size_t left = plan->split_count - schedule->next;
+    size_t most = plan->job->least_split ? 1 : left / (CLAIMS_EACH * plan->budget.threads) + 1;
+    Claim claim = {schedule->next, schedule->next};
+    for (uint64_t bytes = 0; claim.end < plan->split_count && claim.end - claim.first < most;) {
+        Split split = plan_split(plan, claim.end);
+        bool is_first = claim.end == claim.first;
+        if (is_first && goes_early(plan, &split)) {
+            claim.first = ++claim.end;
+            continue;
+        }
+        if (is_large_and_whole(plan, &split))
+            return is_first ? claim_large(plan, claim.first) : claim;
+        bytes += split.input->files ? split.bytes + 1 : CLAIM_BYTES;
+        if (!is_first && bytes > CLAIM_BYTES)
+            break;
+        claim.end++;
+    }
+    return claim;
+}
+
+bool schedule_claim(Schedule *schedule, Feed *feed, Claim *claim)
+{
+    const EarlySplit *early = (const EarlySplit *)schedule->early.data;
+    pthread_mutex_lock(&schedule->lock);
+    if (schedule->early_taken < schedule->early.size / sizeof *early) {
+        *claim = claim_large(schedule->plan, early[schedule->early_taken++].number);
+    } else {
+        *claim = claim_in_order(schedule);
+        schedule->next = claim->end;
+    }
+    if (claim->offered)
+        feed_start(feed, claim->first, true);
+    pthread_mutex_unlock(&schedule->lock);
+    return claim->first < claim->end;
+}

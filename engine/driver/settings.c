@@ -1,0 +1,258 @@
+#include "engine/driver/settings.h"
+
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+
+#include <errno.h>
+
+static void release_json(void *value)
+{
+    json_decref(value);
+}
+
+json_t *arena_keep_json(Arena *arena, json_t *value, Error *error)
+{
+    if (!value)
+        error_set_system(error, ENOMEM, "cannot hold the job's settings");
+    return value && arena_defer(arena, release_json, value, error) ? value : NULL;
+}
+
+const char *json_scalar_text(Arena *arena, const json_t *value, Error *error)
+{
+    if (json_is_string(value))
+        return json_string_value(value);
+    if (!json_is_number(value) && !json_is_boolean(value))
+        return NULL;
+    char text[64];
+    size_t size = json_dumpb(value, text, sizeof text, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    if (!size)
+        error_set_system(error, ENOMEM, "cannot hold the job's settings");
+    return size ? arena_copy(arena, (Bytes){(const uint8_t *)text, size}, error) : NULL;
+}
+
+bool next_name(const char **list, Bytes *name)
+{
+    if (!*list || !**list)
+        return false;
+    *name = (Bytes){(const uint8_t *)*list, strcspn(*list, " ")};
+    *list += name->size + ((*list)[name->size] == ' ');
+    return true;
+}
+
+/* What editors and word processors do to JSON, told from the place where parsing stopped. */
+static const char *syntax_hint(Bytes text, size_t position)
+{
+    size_t start = position > 4 ? position - 4 : 0;
+    Bytes near = {text.data + start, MIN(position + 1, text.size) - start};
+    if (memchr(text.data, 0, MIN(text.size, 4)))
+        return "; the file is UTF-16: save it as UTF-8";
+    if (memmem(near.data, near.size, "\xe2\x80", 2) || memchr(near.data, '\'', near.size))
+        return "; JSON takes only straight double quotes";
+    uint8_t last = position ? text.data[position - 1] : 0;
+    if (last == '/' || last == '#')
+        return "; JSON has no comments";
+    if (last != '}' && last != ']')
+        return "";
+    for (position--; position && text.data[position - 1] <= ' ';)
+        position--;
+    return position && text.data[position - 1] == ',' ? "; remove the comma before it" : "";
+}
+
+static json_t *parse(Bytes text, const char *label, Error *error)
+{
+    if (bytes_start_with(text, bytes_of("\xef\xbb\xbf")))
+        text = bytes_from(text, 3);
+    if (text.size && text.data[text.size - 1] == 0x1a) /* a DOS end-of-file byte */
+        text.size--;
+    json_error_t fault;
+    errno = 0;
+    json_t *root = json_loadb((const char *)text.data, text.size,
+                              JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
+    /* jansson reports some failed allocations as syntax errors, and drops a byte on others. */
+    if (errno == ENOMEM)
+        error_set_system(error, ENOMEM, "cannot parse %s", label);
+    else if (json_is_object(root))
+        return root;
+    else if (root)
+        error_set(error, ERROR_USAGE, "%s: a job file is one JSON object, in { }", label);
+    else
+        error_set(error, ERROR_USAGE, "%s:%d:%d: %s%s", label, fault.line, fault.column, fault.text,
+                  json_error_code(&fault) == json_error_invalid_utf8 && text.data[0] < 0xfe
+                      ? "; save the file as UTF-8"
+                      : syntax_hint(text, MIN((size_t)MAX(fault.position, 0), text.size)));
+    json_decref(root);
+    return NULL;
+}
+
+static json_t *load_document(const PlanRequest *request, Settings *settings, Arena *arena,
+                             Error *error)
+{
+    if (!request->job_path) {
+        settings->label = "job";
+        return parse(bytes_of(request->job_text), settings->label, error);
+    }
+    const char *path = request->job_path;
+    settings->label = arena_copy(arena, bytes_of(path), error);
+    /* A job file that is piped in has no folder of its own. */
+    bool piped =
+        !strcmp(path, "/dev/stdin") || bytes_start_with(bytes_of(path), bytes_of("/dev/fd/"));
+    if (path_name(path) != path && !piped)
+        settings->folder = arena_copy(
+            arena, (Bytes){(const uint8_t *)path, (size_t)(path_name(path) - path)}, error);
+    Buffer text = {0};
+    json_t *root = NULL;
+    if (!failed(error) && file_load(path, MAX_JOB_FILE_SIZE, &text, error))
+        root = parse(buffer_bytes(&text), path, error);
+    else if (error->kind == ERROR_SYSTEM)
+        error->kind = ERROR_USAGE;
+    buffer_free(&text);
+    return root;
+}
+
+static bool is_job_key(const char *name, const OptionSpec *keys)
+{
+    Bytes first = {(const uint8_t *)name, strcspn(name, ".[")};
+    for (; keys->key; keys++)
+        if (bytes_equal(first, bytes_of(keys->key)))
+            return true;
+    return false;
+}
+
+/* "input.1.paths" is another way to write "input[1].paths", and one that a shell leaves alone. */
+static char *with_brackets(Arena *arena, const char *name, Error *error)
+{
+    char *result = arena_array(arena, strlen(name) + 1, 2, error), *out = result;
+    while (out && *name) {
+        size_t digits = *name == '.' ? strspn(name + 1, "0123456789") : 0;
+        if (digits && (name[1 + digits] == '.' || !name[1 + digits])) {
+            *out++ = '[';
+            out = mempcpy(out, name + 1, digits);
+            *out++ = ']';
+            name += 1 + digits;
+        } else {
+            *out++ = *name++;
+        }
+    }
+    return result;
+}
+
+static void add_flag(Options *root, Flag flag, const OptionSpec *keys)
+{
+    static const char prefix[] = "properties.";
+    bool prefixed = bytes_start_with(bytes_of(flag.name), bytes_of(prefix));
+    bool is_property = prefixed || !is_job_key(flag.name, keys);
+    const char *name = flag.name + (prefixed ? strlen(prefix) : 0);
+    root->settings->items[root->settings->count++] =
+        (Setting){is_property ? arena_copy(root->arena, bytes_of(name), root->error)
+                              : with_brackets(root->arena, name, root->error),
+                  arena_keep_json(root->arena, json_string_nocheck(flag.value), root->error),
+                  .from_flag = true, .is_property = is_property};
+}
+
+static void add_input_paths(Options *root, const PlanRequest *request)
+{
+    json_t *paths = json_array();
+    for (size_t i = 0; paths && i < request->input_path_count; i++) {
+        if (json_array_append_new(paths, json_string_nocheck(request->input_paths[i]))) {
+            json_decref(paths);
+            paths = NULL;
+        }
+    }
+    root->settings->items[root->settings->count++] = (Setting){
+        "input.paths", arena_keep_json(root->arena, paths, root->error), .from_flag = true};
+}
+
+static bool gather_items(Options *root, const PlanRequest *request, const OptionSpec *keys)
+{
+    Settings *settings = root->settings;
+    json_t *properties = json_object_get(root->object, "properties"), *value;
+    if (properties && !json_is_object(properties))
+        return options_fail(root, "properties", "expected an object of names and values");
+    size_t most = json_object_size(properties) + request->flag_count + 1;
+    settings->items = arena_array(root->arena, most, sizeof(Setting), root->error);
+    if (!settings->items)
+        return false;
+    const char *name;
+    json_object_foreach (properties, name, value) {
+        if (!json_scalar_text(root->arena, value, root->error))
+            return options_fail(root, "properties", "%s must be a string, a number, true or false",
+                                name);
+        settings->items[settings->count++] = (Setting){name, value, .is_property = true};
+    }
+    for (size_t i = 0; i < request->flag_count; i++)
+        add_flag(root, request->flags[i], keys);
+    if (request->input_path_count)
+        add_input_paths(root, request);
+    return options_ok(root);
+}
+
+bool settings_load(const PlanRequest *request, const OptionSpec *keys, Plan *plan, Options *root,
+                   Error *error)
+{
+    Arena *arena = &plan->arena;
+    Settings *settings = ARENA_NEW(arena, Settings, error);
+    json_t *document = settings ? load_document(request, settings, arena, error) : NULL;
+    if (!document || !arena_keep_json(arena, document, error))
+        return false;
+    settings->resolved = plan->resolved = arena_keep_json(arena, json_object(), error);
+    settings->lists = arena_buffer(arena, error);
+    *root = (Options){settings, arena, error, document, ""};
+    if (failed(error) || !gather_items(root, request, keys))
+        return false;
+    options_allow(root, keys);
+    return options_check_keys(root);
+}
+
+static void suggest_property(Options *root, Suggestion *suggestion)
+{
+    const Buffer *lists = root->settings->lists;
+    for (size_t i = 0; i < lists->size / sizeof(OptionSpec *); i++) {
+        for (const OptionSpec *spec = ((const OptionSpec **)lists->data)[i]; spec->key; spec++) {
+            Bytes name;
+            for (const char *names = spec->properties; next_name(&names, &name);) {
+                Error ignored = {0}; /* a suggestion can be done without */
+                const char *text = arena_copy(root->arena, name, &ignored);
+                if (text)
+                    suggestion_consider(suggestion, text);
+            }
+            if (i == 0)
+                suggestion_consider(suggestion, spec->key);
+        }
+    }
+}
+
+bool settings_check_all_used(Options *root)
+{
+    const Settings *settings = root->settings;
+    for (const Setting *item = settings->items; item < settings->items + settings->count; item++) {
+        if (item->used)
+            continue;
+        if (!item->is_property)
+            return fail(root->error, ERROR_USAGE, "%s: this job has no such setting", item->name);
+        Suggestion suggestion = {item->name};
+        suggest_property(root, &suggestion);
+        error_set(root->error, ERROR_USAGE, "%s: nothing in this job reads the property %s",
+                  item->from_flag ? "-D" : settings->label, item->name);
+        if (suggestion_is_close(&suggestion))
+            error_append(root->error, "; did you mean %s?", suggestion.nearest);
+        else
+            error_append(root->error, "; remove it");
+        return false;
+    }
+    return true;
+}
+
+json_t *options_all_properties(Options *options)
+{
+    const Settings *settings = options->settings;
+    json_t *all = arena_keep_json(options->arena, json_object(), options->error);
+    for (Setting *item = settings->items; all && item < settings->items + settings->count; item++) {
+        if (!item->is_property)
+            continue;
+        item->used = true;
+        const char *text = json_scalar_text(options->arena, item->value, options->error);
+        if (!text || json_object_set_new_nocheck(all, item->name, json_string_nocheck(text)))
+            return arena_keep_json(options->arena, NULL, options->error);
+    }
+    return all;
+}

@@ -1,0 +1,39 @@
+/* The sources of a job's settings: the job file, its properties and the flags. It lives in the
+ * plan's arena, and only the planning thread uses it. */
+#pragma once
+
+#include "engine/driver/plan.h"
+
+/* A flag or a property. */
+typedef struct Setting {
+    const char *name;
+    json_t *value;
+    bool from_flag, is_property;
+    bool used;
+} Setting;
+
+struct Settings {
+    const char *label;  /* the job file, for messages */
+    const char *folder; /* that holds it; NULL for the working folder */
+    Setting *items;     /* the file's, then the flags in order */
+    size_t count;
+    json_t *resolved;
+    Buffer *lists; /* every OptionSpec list that was allowed, for suggestions */
+};
+
+/* Parses the job file and the flags, and gives the top-level object with `keys` allowed. */
+MUST_CHECK bool settings_load(const PlanRequest *request, const OptionSpec *keys, Plan *plan,
+                              Options *root, Error *error);
+
+/* Refuses a flag or a property that nothing has read. */
+MUST_CHECK bool settings_check_all_used(Options *root);
+
+/* Keeps a new reference until the arena is freed. NULL, for a value that could not be made, sets
+ * the error. */
+json_t *arena_keep_json(Arena *arena, json_t *value, Error *error);
+
+/* A string's, number's or Boolean's text; NULL for other values and on failure. */
+const char *json_scalar_text(Arena *arena, const json_t *value, Error *error);
+
+/* Steps through a list of names separated by spaces. False at its end; `list` may be NULL. */
+bool next_name(const char **list, Bytes *name);

@@ -1,0 +1,236 @@
+#include "engine/driver/sink.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum {
+    /* Still in cache when it is written, and large enough to make the call cheap. */
+    WRITE_SIZE = 256 * KIB,
+    /* Each block is compressed alone; at this size that costs about 1% in ratio. */
+    COMPRESSED_BLOCK = 768 * KIB,
+};
+
+#define PART_ENDED UINT64_MAX
+
+/* Only the worker whose turn it is touches the file. */
+typedef struct Part {
+    atomic_uint_fast64_t turn; /* the `from` of the stretch that may write */
+    int fd;
+    bool started;
+} Part;
+
+bool destination_init(Destination *destination, const Plan *plan, const char *folder, int output_fd,
+                      const atomic_bool *stop, Error *error)
+{
+    *destination = (Destination){plan,
+                                 folder,
+                                 {output_fd, "standard output"},
+                                 .lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .turn_passed = PTHREAD_COND_INITIALIZER};
+    struct stat status;
+    if (!folder && !fstat(output_fd, &status) &&
+        (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+        destination->stream.stop = stop;
+    destination->parts = allocate(plan_parts(plan), sizeof(Part), error);
+    for (; destination->parts && destination->part_count < plan_parts(plan);)
+        destination->parts[destination->part_count++].fd = -1;
+    return destination->parts;
+}
+
+void destination_wake(Destination *destination)
+{
+    pthread_mutex_lock(&destination->lock);
+    pthread_cond_broadcast(&destination->turn_passed);
+    pthread_mutex_unlock(&destination->lock);
+}
+
+void destination_free(Destination *destination)
+{
+    for (size_t i = 0; i < destination->part_count; i++)
+        file_release(&(File){destination->parts[i].fd});
+    free(destination->parts);
+    *destination = (Destination){0};
+}
+
+static Part *current_part(const Sink *sink)
+{
+    return &sink->destination->parts[sink->stretch.part];
+}
+
+static bool has_turn(const Sink *sink)
+{
+    const Part *part = current_part(sink);
+    bool follows_another = !sink->destination->folder && sink->stretch.part;
+    return part->turn == sink->stretch.from && (!follows_another || part[-1].turn == PART_ENDED);
+}
+
+static bool wait_for_turn(Sink *sink)
+{
+    Destination *destination = sink->destination;
+    Task *task = sink->writer.task;
+    pthread_mutex_lock(&destination->lock);
+    while (!has_turn(sink) && !*task->stop)
+        pthread_cond_wait(&destination->turn_passed, &destination->lock);
+    pthread_mutex_unlock(&destination->lock);
+    return task_continue(task);
+}
+
+static bool create_part_file(Sink *sink, Error *error)
+{
+    const Plan *plan = sink->destination->plan;
+    const char *kind = plan->job->old_part_names ? "" : plan->job->stage_count ? "r-" : "m-";
+    char path[PATH_MAX + 64];
+    snprintf(path, sizeof path, "%s/part-%s%05zu%s", sink->destination->folder, kind,
+             sink->stretch.part, sink->encoder ? plan->codec->suffix : "");
+    File file;
+    bool ok = file_open(&file, path, O_WRONLY | O_CREAT | O_EXCL, error);
+    current_part(sink)->fd = file.fd;
+    return ok;
+}
+
+static File part_file(const Sink *sink)
+{
+    const Destination *destination = sink->destination;
+    return destination->folder ? (File){current_part(sink)->fd, destination->plan->output_path}
+                               : destination->stream;
+}
+
+static bool write_bytes(Sink *sink, Bytes bytes)
+{
+    Task *task = sink->writer.task;
+    Part *part = current_part(sink);
+    if (!part->started && sink->destination->folder && !create_part_file(sink, task->error))
+        return false;
+    part->started = true;
+    task->counters[COUNTER_BYTES_WRITTEN] += bytes.size;
+    File file = part_file(sink);
+    return file_write(&file, bytes, task->error);
+}
+
+static bool write_held(Sink *sink)
+{
+    Task *task = sink->writer.task;
+    Bytes bytes;
+    for (uint64_t offset = 0; offset < spool_size(&sink->held); offset += bytes.size)
+        if (!task_continue(task) || !spool_read(&sink->held, offset, 1, &bytes, task->error) ||
+            !write_bytes(sink, bytes))
+            return false;
+    spool_clear(&sink->held);
+    return true;
+}
+
+static bool compress_plain(Sink *sink)
+{
+    Bytes plain = buffer_bytes(&sink->plain);
+    sink->plain.size = 0;
+    return encoder_write(sink->encoder, plain, &sink->held.tail, sink->writer.task->error);
+}
+
+static bool end_part(Sink *sink)
+{
+    Error *error = sink->writer.task->error;
+    Part *part = current_part(sink);
+    if (!part->started) {
+        if (sink->destination->plan->job->skip_empty_parts)
+            return true;
+        /* An empty file is not a valid compressed one. */
+        if ((sink->encoder && !compress_plain(sink)) || !write_bytes(sink, (Bytes){0}) ||
+            !write_held(sink))
+            return false;
+    }
+    if (!sink->destination->folder)
+        return true;
+    File file = part_file(sink);
+    if (!file_sync(&file, error))
+        return false;
+    part->fd = -1;
+    return file_close(&file, error);
+}
+
+static bool write_header_if_owed(Sink *sink)
+{
+    if (LIKELY(!sink->owes_header))
+        return true;
+    sink->owes_header = false;
+    return sink->writer.output->write_header(&sink->writer);
+}
+
+/* Passes on what the format has appended, once there is enough of it. */
+static bool pass_on(Sink *sink)
+{
+    if (sink->plain.size >= COMPRESSED_BLOCK && !compress_plain(sink))
+        return false;
+    if (LIKELY(sink->held.tail.size < WRITE_SIZE))
+        return true;
+    return has_turn(sink) ? write_held(sink) : spool_trim(&sink->held, sink->writer.task->error);
+}
+
+bool sink_init(Sink *sink, Destination *destination, Task *task)
+{
+    const Plan *plan = task->plan;
+    const Output *output = plan->output;
+    *sink = (Sink){destination, {output, task, NULL, &sink->held.tail}};
+    spool_init(&sink->held, plan->budget.hold_memory, plan->temp_dir);
+    if (plan->codec && !output->applies_codec) {
+        sink->encoder = encoder_open(plan->codec, task->error);
+        sink->writer.out = &sink->plain;
+    }
+    if (output->start_worker)
+        sink->writer.state = output->start_worker(output, task);
+    return !failed(task->error);
+}
+
+void sink_free(Sink *sink)
+{
+    if (!sink->destination)
+        return;
+    encoder_close(sink->encoder);
+    buffer_free(&sink->plain);
+    spool_free(&sink->held);
+}
+
+bool sink_enter(Sink *sink, Stretch stretch)
+{
+    if (sink->in_stretch && stretch.part == sink->stretch.part &&
+        stretch.from == sink->stretch.to) {
+        stretch.from = sink->stretch.from;
+    } else {
+        if (!sink_leave(sink))
+            return false;
+        sink->owes_header = !stretch.from && sink->writer.output->write_header;
+    }
+    sink->stretch = stretch;
+    sink->in_stretch = true;
+    return true;
+}
+
+bool sink_write_pairs(Sink *sink, const Pair *pairs, size_t count)
+{
+    return write_header_if_owed(sink) &&
+           sink->writer.output->write_pairs(&sink->writer, pairs, count) && pass_on(sink);
+}
+
+bool sink_write_rows(Sink *sink, const Rows *rows)
+{
+    return write_header_if_owed(sink) && sink->writer.output->write_rows(&sink->writer, rows) &&
+           pass_on(sink);
+}
+
+bool sink_leave(Sink *sink)
+{
+    if (!sink->in_stretch)
+        return true;
+    sink->in_stretch = false;
+    sink->owes_header &= !sink->destination->plan->job->skip_empty_parts;
+    const Output *output = sink->writer.output;
+    if (!write_header_if_owed(sink) || (output->flush && !output->flush(&sink->writer)) ||
+        (sink->plain.size && !compress_plain(sink)) || !wait_for_turn(sink) || !write_held(sink) ||
+        (sink->stretch.ends_part && !end_part(sink)))
+        return false;
+    current_part(sink)->turn = sink->stretch.ends_part ? PART_ENDED : sink->stretch.to;
+    destination_wake(sink->destination);
+    return true;
+}

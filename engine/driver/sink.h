@@ -1,0 +1,64 @@
+/* Writing parts in order from many threads.
+ *
+ * A part is made of stretches, numbered in output order. A worker formats its stretch while
+ * earlier ones are still being made, holds the bytes (in a spill file if they are many), and
+ * writes them when its turn has come. The earliest unfinished stretch never waits, so there is
+ * no deadlock as long as every worker takes its stretches in increasing order. */
+#pragma once
+
+#include "engine/driver/plan.h"
+#include "engine/io/spool.h"
+
+#include <pthread.h>
+
+/* Covers the numbers [from, to) of its part. A part's first stretch starts at 0. */
+typedef struct Stretch {
+    size_t part;
+    uint64_t from, to;
+    bool ends_part;
+} Stretch;
+
+/* Shared by all workers. */
+typedef struct Destination {
+    const Plan *plan;
+    const char *folder; /* NULL if all parts go to `stream`, one after another */
+    File stream;
+    struct Part *parts;
+    size_t part_count;
+    pthread_mutex_t lock;
+    pthread_cond_t turn_passed;
+} Destination;
+
+/* Free it even if this fails. */
+MUST_CHECK bool destination_init(Destination *destination, const Plan *plan, const char *folder,
+                                 int output_fd, const atomic_bool *stop, Error *error);
+
+/* Call after setting the tasks' stop flag, so that no worker goes on waiting for its turn. */
+void destination_wake(Destination *destination);
+
+/* Accepts one that is all zeros. */
+void destination_free(Destination *destination);
+
+/* One worker's. Failures go to its Task's Error. It must not move. */
+typedef struct Sink {
+    Destination *destination;
+    Writer writer;
+    Encoder *encoder; /* if the driver compresses */
+    Buffer plain;     /* what is still to be compressed */
+    Spool held;
+    Stretch stretch;
+    bool in_stretch, owes_header;
+} Sink;
+
+/* Free it even if this fails. */
+MUST_CHECK bool sink_init(Sink *sink, Destination *destination, Task *task);
+void sink_free(Sink *sink);
+
+/* Extends the current stretch if this one follows on from it; else leaves that one first. */
+MUST_CHECK bool sink_enter(Sink *sink, Stretch stretch);
+
+MUST_CHECK bool sink_write_pairs(Sink *sink, const Pair *pairs, size_t count);
+MUST_CHECK bool sink_write_rows(Sink *sink, const Rows *rows);
+
+/* Waits for the current stretch's turn, if there is one, and writes what is left of it. */
+MUST_CHECK bool sink_leave(Sink *sink);

@@ -1,0 +1,83 @@
+#include "engine/io/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* getdents64 and not readdir, which allocates. */
+static bool visit_entries(int fd, const char *path, VisitEntry *visit, void *context, Error *error)
+{
+    alignas(struct dirent64) char entries[8 * KIB];
+    for (ssize_t size; (size = getdents64(fd, entries, sizeof entries));) {
+        if (size < 0)
+            return fail_system(error, errno, "cannot list %s", path);
+        for (const char *at = entries; at < entries + size;) {
+            const char *name = at + offsetof(struct dirent64, d_name);
+            if (strcmp(name, ".") && strcmp(name, "..") && !visit(context, fd, name, error))
+                return false;
+            at += ((const struct dirent64 *)at)->d_reclen;
+        }
+    }
+    return true;
+}
+
+bool folder_each(const char *path, VisitEntry *visit, void *context, Error *error)
+{
+    File folder;
+    bool ok = file_open(&folder, path, O_RDONLY | O_DIRECTORY, error) &&
+              visit_entries(folder.fd, path, visit, context, error);
+    file_release(&folder);
+    return ok;
+}
+
+bool folder_make(const char *path, Error *error)
+{
+    struct stat status;
+    if (!stat(path, &status) && S_ISDIR(status.st_mode))
+        return true;
+    char partial[PATH_MAX + 1];
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        snprintf(partial, sizeof partial, "%.*s", (int)(end - path), path);
+        if (mkdir(partial, 0777) && errno != EEXIST)
+            return fail_system(error, errno, "cannot create the folder %s", partial);
+    }
+    return true;
+}
+
+static bool remove_entry(void *context, int folder, const char *name, Error *error)
+{
+    unlinkat(folder, name, 0);
+    return true;
+}
+
+void folder_remove(int parent, const char *name)
+{
+    Error ignored = {0};
+    File folder = {openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    if (folder.fd >= 0 && visit_entries(folder.fd, name, remove_entry, NULL, &ignored))
+        unlinkat(parent, name, AT_REMOVEDIR);
+    file_release(&folder);
+}
+
+char *path_parent(Arena *arena, const char *path, Error *error)
+{
+    size_t size = (size_t)(path_name(path) - path);
+    Bytes parent = {(const uint8_t *)path, size > 1 ? size - 1 : size};
+    return arena_copy(arena, size ? parent : bytes_of("."), error);
+}
+
+bool path_is_within(const char *path, const char *folder)
+{
+    char inner[PATH_MAX], outer[PATH_MAX];
+    if (!realpath(path, inner) || !realpath(folder, outer))
+        return false;
+    size_t size = strcmp(outer, "/") ? strlen(outer) : 0;
+    return !strncmp(inner, outer, size) && (inner[size] == '/' || !inner[size]);
+}
