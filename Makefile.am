@@ -14,10 +14,12 @@ libcore_la_LIBADD = $(REQUIRED_LIBS) $(OPTIONAL_LIBS)
 bin_PROGRAMS = minimr
 minimr_SOURCES =
 minimr_LDADD = libcore.la
+minimr_LDFLAGS = $(WHOLE_CORE)
 
 check_PROGRAMS = tests/unit-tests
 tests_unit_tests_SOURCES =
 tests_unit_tests_LDADD = libcore.la $(CUNIT_LIBS)
+tests_unit_tests_LDFLAGS = $(WHOLE_CORE)
 
 TESTS = tests/unit-tests
 TEST_EXTENSIONS = .sh

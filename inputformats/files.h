@@ -10,7 +10,10 @@ typedef struct FileInput {
     Input input;
     Strings patterns;   /* `paths` as written */
     const char *folder; /* that they are relative to; NULL for the working folder */
-    bool recursive;
+    bool recursive, skip_subfolders;
+    /* If set, a subfolder with a file of this name and an `index` (a MapFile) stands for that file.
+     */
+    const char *folder_file;
     bool check_content; /* refuse a file that is plainly something else, such as gzip data */
     uint64_t max_record_length;
     const SplitSettings *split;

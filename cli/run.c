@@ -1,0 +1,58 @@
+#include "cli/cli.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+
+#include <unistd.h>
+
+static bool execute(const Plan *plan, const JobArguments *arguments, Error *error)
+{
+    /* Until now a signal has simply ended the process, which had nothing to clean up. */
+    RunControl control = {STDOUT_FILENO, catch_signals()};
+    ProgressBar bar = {0};
+    if (!arguments->quiet)
+        progress_attach(&bar, plan, &control);
+    RunReport report;
+    bool ok = run_plan(plan, &control, &report, error);
+    progress_erase(&bar);
+    if (ok && !arguments->quiet)
+        print_summary(plan, &report);
+    Error failure = {0};
+    if (arguments->report_path &&
+        !report_write(arguments->report_path, plan, &report, error, &failure))
+        ok = fail(error, failure.kind, "the job is done, but %s", failure.message);
+    run_report_free(&report);
+    return ok;
+}
+
+bool run_job(JobArguments *arguments, Error *error)
+{
+    arguments->request.record_tasks = arguments->report_path;
+    Plan *plan = plan_load(&arguments->request, error);
+    bool ok = plan && execute(plan, arguments, error);
+    plan_free(plan);
+    return ok;
+}
+
+static int run_main(int argc, char **argv)
+{
+    Error error = {0};
+    JobArguments arguments;
+    bool ok =
+        parse_job_arguments(argc, argv, NULL, &arguments, &error) && run_job(&arguments, &error);
+    job_arguments_free(&arguments);
+    return finish_command(ok ? &(Error){0} : &error);
+}
+
+const Command run_command = {
+    .name = "run",
+    .summary = "run a job",
+    .help = "usage: minimr run JOB [FLAG...]\n"
+            "\n"
+            "Runs the job that the JSON file JOB describes. The result goes to its output folder,\n"
+            "or to standard output if it names none.\n"
+            "\n"
+            "Exit status: 0 done; 1 the job failed; 2 the command line or job file is wrong, the\n"
+            "input is missing or the output exists; 128+N after signal N.\n",
+    .takes_job = true,
+    .main = run_main,
+};

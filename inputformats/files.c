@@ -1,0 +1,76 @@
+#include "inputformats/files.h"
+
+#include "engine/base/limits.h"
+#include "engine/base/text.h"
+#include "inputformats/listing.h"
+#include "inputformats/strategies.h"
+
+#include <inttypes.h>
+
+static const OptionSpec file_options[] = {
+    {"paths", "mapreduce.input.fileinputformat.inputdir mapred.input.dir"},
+    {"recursive", "mapreduce.input.fileinputformat.input.dir.recursive mapred.input.dir.recursive"},
+    {"skip_subfolders", "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs"},
+    {"max_record_length",
+     "mapreduce.input.linerecordreader.line.maxlength mapred.linerecordreader.maxlength"},
+    {"check_content"},
+    {"split"},
+    {0},
+};
+
+void *file_input_configure(Options *options, const OptionSpec *own, size_t size)
+{
+    options_allow(options, own);
+    options_allow(options, file_options);
+    FileInput *input = arena_array(options->arena, 1, size, options->error);
+    if (!input || !options_check_keys(options) ||
+        !option_require(options, "paths", "a list of files, folders or globs, or use -i"))
+        return NULL;
+    input->patterns = option_strings(options, "paths");
+    if (!input->patterns.count)
+        options_set_error(options, "paths", "is empty; name at least one file");
+    for (size_t i = 0; i < input->patterns.count; i++)
+        if (!*input->patterns.items[i])
+            options_set_error(options, "paths", "holds an empty path");
+    input->folder = option_folder(options, "paths");
+    input->recursive = option_bool(options, "recursive", false);
+    input->skip_subfolders = option_bool(options, "skip_subfolders", false);
+    input->check_content = option_bool(options, "check_content", true);
+    /* Hadoop's default for the property is 2^31 - 1, which is no limit at all. */
+    uint64_t most =
+        option_is_property(options, "max_record_length") ? INT32_MAX : MAX_RECORD_LENGTH;
+    uint64_t length = option_size(options, "max_record_length", 64 * MIB, 1, most);
+    input->max_record_length = MIN(length, MAX_RECORD_LENGTH);
+    input->split = split_settings_read(options);
+    input->split_unit = 1;
+    return options_ok(options) ? input : NULL;
+}
+
+bool file_input_open(Input *input, Plan *plan, Error *error)
+{
+    if (!list_files((FileInput *)input, &plan->arena, error))
+        return false;
+    size_t codec_memory = 0;
+    for (const InputFile *file = input->files; file < input->files + input->file_count; file++)
+        codec_memory = MAX(codec_memory, file->codec ? file->codec->decoder_memory : 0);
+    input->reader_memory += codec_memory;
+    return true;
+}
+
+bool file_input_get_splits(Input *input, Plan *plan, SplitList *splits, Error *error)
+{
+    return split_files((const FileInput *)input, plan, splits, error);
+}
+
+bool file_input_check_length(const FileInput *input, const InputFile *file, uint64_t offset,
+                             uint64_t size, Task *task)
+{
+    if (size > input->max_record_length)
+        return fail(task->error, ERROR_DATA,
+                    "%s: the record at byte %" PRIu64
+                    " is longer than max_record_length (%s); raise that, or check the format",
+                    file_label(file), offset, size_setting(input->max_record_length).text);
+    return size <= task->plan->budget.record_limit ||
+           task_fail_too_large(task, size, "%s: the record of %s at byte %" PRIu64,
+                               file_label(file), size_text(size).text, offset);
+}

@@ -1,0 +1,147 @@
+/* FixedLengthInputFormat: the key is a record's byte offset, and the value is its bytes. Splits are
+ * cut between records, so a reader never looks outside its own. */
+#include "engine/base/limits.h"
+#include "engine/fields/layout.h"
+#include "inputformats/fixed_fit.h"
+
+#include <stdlib.h>
+
+/* A stream's trailer has to be held in memory until the stream ends. */
+enum { LONGEST_TRAILER = 256 * KIB };
+
+typedef struct FixedReader {
+    RecordReader reader;
+    const FixedInput *input;
+    Source source;
+    uint64_t start, end; /* of the records; a stream's end is UINT64_MAX until it is reached */
+} FixedReader;
+
+static void read_record_length(FixedInput *fixed, Options *options)
+{
+    Input *input = &fixed->files.input;
+    const Layout *layout = input->layout;
+    size_t implied = layout && layout->copybook ? layout->root.length : 0;
+    if (!implied)
+        option_require(options, "record_length", "the length of a record in bytes");
+    fixed->length_origin =
+        option_given(options, "record_length") ? "record_length" : "the copybook";
+    input->record_length = option_size(options, "record_length", implied, 1, MAX_RECORD_LENGTH);
+    if (input->record_length > fixed->files.max_record_length)
+        options_set_error(options, "record_length",
+                          "is more than max_record_length; raise that too");
+    if (layout_has_fields(layout) && layout->root.length > input->record_length)
+        options_set_error(options, "record_length", "is %zu, but the fields take %zu bytes",
+                          input->record_length, layout->root.length);
+    fixed->files.split_unit = input->record_length;
+}
+
+static Input *configure(const InputFormat *format, Options *options)
+{
+    static const OptionSpec own[] = {
+        {"record_length", "mapreduce.input.fixedlengthinputformat.record.length "
+                          "fixedlengthinputformat.record.length"},
+        {"header_bytes"},
+        {"trailer_bytes"},
+        {"check_line_ends"},
+        {0},
+    };
+    options_allow(options, layout_options);
+    FixedInput *fixed = file_input_configure(options, own, sizeof *fixed);
+    if (!fixed)
+        return NULL;
+    Input *input = &fixed->files.input;
+    input->key_type = WRITABLE_LONG;
+    input->key_is_position = true;
+    input->value_type = WRITABLE_BYTES;
+    input->layout = layout_configure(options, LAYOUT_RECORDS);
+    read_record_length(fixed, options);
+    fixed->header_bytes = option_size(options, "header_bytes", 0, 0, INT64_MAX / 2);
+    fixed->trailer_bytes = option_size(options, "trailer_bytes", 0, 0, LONGEST_TRAILER);
+    fixed->check_line_ends = option_bool(options, "check_line_ends", true);
+    return options_ok(options) ? input : NULL;
+}
+
+static bool open_input(Input *input, Plan *plan, Error *error)
+{
+    Task task;
+    bool ok = task_init(&task, plan, NULL, error) && file_input_open(input, plan, error);
+    for (size_t i = 0; ok && i < input->file_count; i++)
+        if (file_can_be_cut(&input->files[i]))
+            ok = fixed_fit_file((const FixedInput *)input, &input->files[i], &task);
+    task_free(&task);
+    return ok;
+}
+
+/* How much of the window is certainly records. */
+static bool measure_window(FixedReader *reader, size_t *size)
+{
+    Source *source = &reader->source;
+    const FixedInput *input = reader->input;
+    bool is_open_ended = reader->end == UINT64_MAX;
+    size_t held = is_open_ended ? input->trailer_bytes + LONGEST_TAIL : 0;
+    *size = 0;
+    if (source->offset == reader->end)
+        return true;
+    if (!source_fill(source, input->files.input.record_length + held))
+        return false;
+    if (!is_open_ended || !source->ended) {
+        *size = MIN(source->bytes.size - held, reader->end - source->offset);
+        return true;
+    }
+    bool ok = fixed_fit_end(input, source, reader->start, size);
+    reader->end = source->offset + *size;
+    return ok;
+}
+
+static bool next(RecordReader *base, Batch *batch)
+{
+    FixedReader *reader = (FixedReader *)base;
+    Source *source = &reader->source;
+    size_t length = reader->input->files.input.record_length, size;
+    if (!measure_window(reader, &size))
+        return false;
+    const uint8_t *data = source->bytes.data;
+    uint64_t offset = source->offset;
+    size_t count = MIN(size / length, BATCH_RECORDS);
+    for (size_t i = 0; i < count; i++) {
+        batch->positions[i] = offset + i * length;
+        batch->values[i] = (Bytes){data + i * length, length};
+    }
+    batch->count = count;
+    source_consume(source, count * length);
+    return count || source_finish(source);
+}
+
+static void close_reader(RecordReader *reader)
+{
+    source_close(&((FixedReader *)reader)->source);
+    free(reader);
+}
+
+static RecordReader *create_record_reader(const Input *input, const Piece *piece, Task *task)
+{
+    const InputFile *file = &input->files[piece->file];
+    FixedReader *reader = allocate(1, sizeof *reader, task->error);
+    if (!reader)
+        return NULL;
+    bool is_whole = !file_can_be_cut(file);
+    *reader = (FixedReader){{next, close_reader},
+                            (const FixedInput *)input,
+                            .end = is_whole ? UINT64_MAX : piece->start + piece->length};
+    if (source_open(&reader->source, file, piece->start, reader->end, task) &&
+        (!is_whole || fixed_fit_start(reader->input, &reader->source))) {
+        reader->start = reader->source.offset;
+        return &reader->reader;
+    }
+    close_reader(&reader->reader);
+    return NULL;
+}
+
+const InputFormat fixed_input_format = {
+    .name = "fixed",
+    .hadoop_classes = "FixedLengthInputFormat",
+    .configure = configure,
+    .open = open_input,
+    .get_splits = file_input_get_splits,
+    .create_record_reader = create_record_reader,
+};

@@ -1,0 +1,30 @@
+/* Whether a file is made of records of the stated length, and if not, what it looks like.
+ *
+ * A wrong length shifts every field and raises no other alarm, so this is checked before any
+ * record is read. A file is allowed only what editors add unasked: a byte order mark in front,
+ * and a line end or a DOS end-of-file byte behind. */
+#pragma once
+
+#include "inputformats/files.h"
+#include "inputformats/source.h"
+
+typedef struct FixedInput {
+    FileInput files; /* with Input.record_length */
+    uint64_t header_bytes, trailer_bytes;
+    bool check_line_ends;
+    const char *length_origin; /* "record_length" or "the copybook", for messages */
+} FixedInput;
+
+/* The most that an editor adds behind: CR, LF and x'1A'. */
+enum { LONGEST_TAIL = 3 };
+
+/* For a file that can be cut: narrows its [start, end) to the records, or refuses it. */
+MUST_CHECK bool fixed_fit_file(const FixedInput *input, InputFile *file, Task *task);
+
+/* For one that cannot: checks what its first bytes tell, and consumes those before the records. */
+MUST_CHECK bool fixed_fit_start(const FixedInput *input, Source *source);
+
+/* Once such a file has ended: gives how much of the window is records, or refuses the file.
+ * `records_start` is the offset of its first record. */
+MUST_CHECK bool fixed_fit_end(const FixedInput *input, const Source *source, uint64_t records_start,
+                              size_t *size);

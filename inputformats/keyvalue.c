@@ -1,0 +1,70 @@
+/* KeyValueTextInputFormat: each line is cut at its first separator. Without one, it is all key. */
+#include "inputformats/lines.h"
+
+typedef struct KeyValueInput {
+    LineInput lines;
+    Bytes separator;
+} KeyValueInput;
+
+typedef struct KeyValueReader {
+    LineReader lines;
+    Bytes cells[2 * BATCH_RECORDS];
+} KeyValueReader;
+
+static Input *configure(const InputFormat *format, Options *options)
+{
+    static const OptionSpec own[] = {
+        {"separator", "mapreduce.input.keyvaluelinerecordreader.key.value.separator "
+                      "key.value.separator.in.input.line"},
+        {0},
+    };
+    static const Column columns[] = {{"key", VALUE_TEXT}, {"value", VALUE_TEXT}};
+    options_allow(options, skip_options);
+    KeyValueInput *pairs = line_input_configure(options, own, sizeof *pairs);
+    if (!pairs)
+        return NULL;
+    pairs->separator = option_bytes(options, "separator", bytes_of("\t"));
+    if (!pairs->separator.size)
+        options_set_error(options, "separator", "is empty");
+    Input *input = &pairs->lines.files.input;
+    input->key_type = WRITABLE_TEXT;
+    input->key_is_position = false;
+    input->columns = columns;
+    input->column_count = COUNT_OF(columns);
+    return options_ok(options) ? input : NULL;
+}
+
+static bool next(RecordReader *base, Batch *batch)
+{
+    KeyValueReader *reader = (KeyValueReader *)base;
+    Bytes separator = ((const KeyValueInput *)reader->lines.input)->separator;
+    if (!line_reader_next(base, batch))
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        Bytes line = batch->values[i];
+        const uint8_t *found = memmem(line.data, line.size, separator.data, separator.size);
+        size_t key_size = found ? (size_t)(found - line.data) : line.size;
+        reader->cells[2 * i] = batch->keys[i] = (Bytes){line.data, key_size};
+        reader->cells[2 * i + 1] = batch->values[i] =
+            bytes_from(line, found ? key_size + separator.size : key_size);
+    }
+    batch->cells = reader->cells;
+    return true;
+}
+
+static RecordReader *create_record_reader(const Input *input, const Piece *piece, Task *task)
+{
+    LineReader *lines = line_reader_for_piece(input, piece, sizeof(KeyValueReader), task);
+    if (lines)
+        lines->reader.next = next;
+    return (RecordReader *)lines;
+}
+
+const InputFormat keyvalue_input_format = {
+    .name = "keyvalue",
+    .hadoop_classes = "KeyValueTextInputFormat",
+    .configure = configure,
+    .open = line_input_open,
+    .get_splits = file_input_get_splits,
+    .create_record_reader = create_record_reader,
+};

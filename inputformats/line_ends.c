@@ -1,0 +1,72 @@
+#include "inputformats/line_ends.h"
+
+#include "engine/base/scan.h"
+
+ALWAYS_INLINE size_t cut_at_line_ends(const LineCut *cut, Bytes *lines, size_t *size,
+                                      MatchBlock *match)
+{
+    const uint8_t *text = cut->text.data;
+    const size_t total = cut->text.size, last_start = cut->last_start, most = cut->most;
+    size_t count = 0, start = 0;
+    for (size_t block = 0; block < total; block += BLOCK_BYTES) {
+        uint64_t ends = match(text + block, "\n\r") & block_mask(total - block);
+        for (; ends; ends &= ends - 1) {
+            size_t end = block + (size_t)__builtin_ctzll(ends), next = end + 1;
+            if (end < start)
+                continue; /* the LF of a CRLF */
+            if (text[end] == '\r' && next == total && !cut->is_last)
+                break; /* an LF may follow */
+            next += text[end] == '\r' && next < total && text[next] == '\n';
+            lines[count++] = (Bytes){text + start, end - start};
+            start = next;
+            if (count == most || start > last_start) {
+                *size = start;
+                return count;
+            }
+        }
+    }
+    *size = start;
+    return count;
+}
+
+#ifdef TARGET_AVX2
+TARGET_AVX2 static size_t cut_with_avx2(const LineCut *cut, Bytes *lines, size_t *size)
+{
+    return cut_at_line_ends(cut, lines, size, match_block_avx2);
+}
+#endif
+
+static size_t cut_at_delimiters(const LineCut *cut, Bytes *lines, size_t *size)
+{
+    size_t count = 0;
+    for (*size = 0; count < cut->most && *size <= cut->last_start; count++) {
+        Bytes rest = bytes_from(cut->text, *size);
+        const uint8_t *end = memmem(rest.data, rest.size, cut->delimiter.data, cut->delimiter.size);
+        if (!end)
+            break;
+        lines[count] = (Bytes){rest.data, (size_t)(end - rest.data)};
+        *size += lines[count].size + cut->delimiter.size;
+    }
+    return count;
+}
+
+static size_t cut_ended_lines(const LineCut *cut, Bytes *lines, size_t *size)
+{
+    if (cut->delimiter.size)
+        return cut_at_delimiters(cut, lines, size);
+#ifdef TARGET_AVX2
+    if (cut->use_avx2)
+        return cut_with_avx2(cut, lines, size);
+#endif
+    return cut_at_line_ends(cut, lines, size, match_block_portable);
+}
+
+size_t cut_lines(const LineCut *cut, Bytes *lines, size_t *size)
+{
+    size_t count = cut_ended_lines(cut, lines, size);
+    if (cut->is_last && count < cut->most && *size <= cut->last_start && *size < cut->text.size) {
+        lines[count++] = bytes_from(cut->text, *size);
+        *size = cut->text.size;
+    }
+    return count;
+}

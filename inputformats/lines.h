@@ -1,0 +1,51 @@
+/* Reading lines, for the formats text, keyvalue and nline.
+ *
+ * As in Hadoop, a piece [start, end) owns the lines that begin in (start, end], and a file's
+ * first piece owns its first line too. So every reader skips to the first line end at or after
+ * its start, and reads on past its end to finish a line. */
+#pragma once
+
+#include "inputformats/files.h"
+#include "inputformats/source.h"
+
+/* A line format's own state embeds this first. */
+typedef struct LineInput {
+    FileInput files;
+    Bytes delimiter; /* empty for LF, CR and CRLF */
+    uint64_t skip_first, skip_last;
+    bool use_avx2;
+} LineInput;
+
+/* skip_lines and skip_last_lines, for a format to allow. */
+extern const OptionSpec skip_options[];
+
+/* As file_input_configure, for `size` bytes that start with a LineInput. */
+MUST_CHECK void *line_input_configure(Options *options, const OptionSpec *own, size_t size);
+
+/* Ready to be InputFormat.open: also moves each file's `start` past the lines to be skipped. */
+MUST_CHECK bool line_input_open(Input *input, Plan *plan, Error *error);
+
+/* A format's own reader embeds this first. It must not move. */
+typedef struct LineReader {
+    RecordReader reader;
+    const LineInput *input;
+    Source source;
+    uint64_t last_start; /* of a line that this reader owns */
+    bool after_mark;     /* the next line follows a byte order mark, and counts as starting at 0 */
+    /* For skip_last: how many whole lines are known to lie ahead, and where they end. */
+    uint64_t lines_ahead, ahead_offset;
+} LineReader;
+
+/* The lines that begin in (start, end], or from the file's start if `is_first`. Offsets are in the
+ * decompressed file. Returns `size` zeroed bytes that start with a LineReader. */
+MUST_CHECK LineReader *line_reader_open(const LineInput *input, const InputFile *file,
+                                        bool is_first, uint64_t start, uint64_t end, size_t size,
+                                        Task *task);
+
+/* The same for a piece that file_input_get_splits made. */
+MUST_CHECK LineReader *line_reader_for_piece(const Input *input, const Piece *piece, size_t size,
+                                             Task *task);
+
+/* The reader's methods, for a format that wraps them. */
+MUST_CHECK bool line_reader_next(RecordReader *reader, Batch *batch);
+void line_reader_close(RecordReader *reader);

@@ -1,0 +1,293 @@
+#include "inputformats/listing.h"
+
+#include "engine/io/folder.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct Listing {
+    const FileInput *input;
+    Arena *arena;
+    Buffer *files;
+} Listing;
+
+/* A folder being listed, and those around it. */
+typedef struct Visit {
+    Listing *listing;
+    const char *path;
+    struct stat status;
+    const struct Visit *outer;
+} Visit;
+
+static InputFile *files_of(const Listing *listing)
+{
+    return (InputFile *)listing->files->data;
+}
+
+static size_t file_count(const Listing *listing)
+{
+    return listing->files->size / sizeof(InputFile);
+}
+
+static bool is_hidden(const char *name)
+{
+    return *name == '_' || (*name == '.' && strcmp(name, ".") && strcmp(name, ".."));
+}
+
+static bool look_up(const char *path, struct stat *status, Error *error)
+{
+    if (!stat(path, status))
+        return true;
+    bool is_missing = errno == ENOENT || errno == ENOTDIR;
+    error_set_system(error, errno, "cannot read the input %s", path);
+    if (is_missing)
+        error->kind = ERROR_NO_INPUT;
+    return false;
+}
+
+static bool add_file(Listing *listing, const char *path, const struct stat *status, Error *error)
+{
+    InputFile file = {path,
+                      codec_for_path(path),
+                      .stream = !S_ISREG(status->st_mode),
+                      .device = status->st_dev,
+                      .inode = status->st_ino,
+                      .modified = status->st_mtim};
+    file.size = file.end = file.stream ? 0 : (uint64_t)status->st_size;
+    return buffer_append(listing->files, &file, sizeof file, error);
+}
+
+/* The file that stands for a MapFile folder; else `folder` itself. */
+static const char *resolve_map_file(Listing *listing, const char *folder, Error *error)
+{
+    if (!listing->input->folder_file)
+        return folder;
+    const char *index = path_join(listing->arena, folder, "index", error);
+    const char *data = path_join(listing->arena, folder, listing->input->folder_file, error);
+    return !index || !data ? NULL : access(index, F_OK) || access(data, F_OK) ? folder : data;
+}
+
+static bool add_folder(Listing *listing, const char *path, const struct stat *status,
+                       const Visit *outer, Error *error);
+
+static bool add_entry(void *context, int folder, const char *name, Error *error)
+{
+    const Visit *visit = context;
+    Listing *listing = visit->listing;
+    if (is_hidden(name))
+        return true;
+    struct stat status;
+    const char *path = path_join(listing->arena, visit->path, name, error);
+    if (!path || !look_up(path, &status, error))
+        return false;
+    if (S_ISDIR(status.st_mode) &&
+        !((path = resolve_map_file(listing, path, error)) && look_up(path, &status, error)))
+        return false;
+
+    if (S_ISREG(status.st_mode))
+        return add_file(listing, path, &status, error);
+    if (!S_ISDIR(status.st_mode))
+        return fail(error, ERROR_USAGE,
+                    "%s is not a regular file; move it out of the folder, or name it in paths",
+                    path);
+    if (listing->input->recursive)
+        return add_folder(listing, path, &status, visit, error);
+    return listing->input->skip_subfolders ||
+           fail(error, ERROR_USAGE,
+                "%s is a subfolder; set \"recursive\": true to read it, or \"skip_subfolders\": "
+                "true to leave it out",
+                path);
+}
+
+static bool add_folder(Listing *listing, const char *path, const struct stat *status,
+                       const Visit *outer, Error *error)
+{
+    for (const Visit *around = outer; around; around = around->outer)
+        if (around->status.st_ino == status->st_ino && around->status.st_dev == status->st_dev)
+            return true; /* a link back up: its files are being listed already */
+    return folder_each(path, add_entry, &(Visit){listing, path, *status, outer}, error);
+}
+
+static bool add_path(Listing *listing, const char *path, Error *error)
+{
+    struct stat status;
+    if (!look_up(path, &status, error))
+        return false;
+    if (!S_ISDIR(status.st_mode))
+        return add_file(listing, path, &status, error);
+    const char *file = resolve_map_file(listing, path, error);
+    return file == path ? add_folder(listing, path, &status, NULL, error)
+                        : file && add_path(listing, file, error);
+}
+
+static const char *without_final_slashes(Arena *arena, const char *path, Error *error)
+{
+    Bytes bytes = bytes_of(path);
+    while (bytes.size > 1 && bytes.data[bytes.size - 1] == '/')
+        bytes.size--;
+    return arena_copy(arena, bytes, error);
+}
+
+/* The job file's folder is a name, never a pattern. */
+static const char *anchored_pattern(const Listing *listing, const char *pattern, Error *error)
+{
+    const char *folder = listing->input->folder ? listing->input->folder : "";
+    char *escaped = arena_array(listing->arena, strlen(folder) + 1, 2, error);
+    for (char *out = escaped; out && *folder; *out++ = *folder++)
+        if (strchr("*?[]{},\\", *folder))
+            *out++ = '\\';
+    return escaped ? path_join(listing->arena, escaped, pattern, error) : NULL;
+}
+
+static int is_real_failure(const char *path, int number)
+{
+    return number != ENOENT && number != ENOTDIR;
+}
+
+static bool add_matches(Listing *listing, const char *pattern, const char *shown, Error *error)
+{
+    const char *anchored = anchored_pattern(listing, pattern, error);
+    if (!anchored)
+        return false;
+    glob_t matches = {0};
+    int result = glob(anchored, GLOB_BRACE | GLOB_NOSORT, is_real_failure, &matches);
+    if (result && result != GLOB_NOMATCH)
+        error_set_system(error, result == GLOB_NOSPACE ? ENOMEM : errno, "cannot search for %s",
+                         shown);
+    size_t visible = 0;
+    for (size_t i = 0; !failed(error) && i < matches.gl_pathc; i++) {
+        const char *path = without_final_slashes(listing->arena, matches.gl_pathv[i], error);
+        visible += path && !is_hidden(path_name(path)) && add_path(listing, path, error);
+    }
+    if (!visible)
+        error_set(error, ERROR_NO_INPUT, "the input pattern %s matches no files%s", shown,
+                  matches.gl_pathc ? " but hidden ones, whose names start with _ or ." : "");
+    globfree(&matches);
+    return !failed(error);
+}
+
+static bool add_pattern(Listing *listing, const char *pattern, Error *error)
+{
+    if (!strcmp(pattern, "-"))
+        return add_file(listing, "-", &(struct stat){0}, error);
+    const char *path = path_join(listing->arena, listing->input->folder, pattern, error);
+    if (!path || !(path = without_final_slashes(listing->arena, path, error)))
+        return false;
+    if (access(path, F_OK)) {
+        if (strpbrk(pattern, "*?[{"))
+            return add_matches(listing, pattern, path, error);
+        if (errno == ENOENT)
+            return fail(error, ERROR_NO_INPUT, "the input %s does not exist%s", path,
+                        strchr(pattern, '\\') ? "; write paths with / and not \\"
+                        : *pattern == '~'     ? "; ~ is not expanded here"
+                        : strcmp(path, pattern) && !access(pattern, F_OK)
+                            ? "; paths in a job file start from its folder"
+                            : "");
+    }
+    if (is_hidden(path_name(path)))
+        return fail(error, ERROR_NO_INPUT,
+                    "the input %s is hidden, as is every name that starts with _ or .; rename it",
+                    path);
+    return add_path(listing, path, error);
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const InputFile *)a)->path, ((const InputFile *)b)->path);
+}
+
+static bool same_inode(const InputFile *a, const InputFile *b)
+{
+    return a->inode == b->inode && a->device == b->device;
+}
+
+static int by_inode(const void *a, const void *b)
+{
+    const InputFile *first = *(InputFile *const *)a, *second = *(InputFile *const *)b;
+    if (same_inode(first, second))
+        return first < second ? -1 : 1;
+    if (first->device != second->device)
+        return first->device < second->device ? -1 : 1;
+    return first->inode < second->inode ? -1 : 1;
+}
+
+typedef struct RealName {
+    const char *path;
+    InputFile *file;
+} RealName;
+
+static int by_real_name(const void *a, const void *b)
+{
+    const RealName *first = a, *second = b;
+    int order = strcmp(first->path, second->path);
+    return order ? order : first->file < second->file ? -1 : 1;
+}
+
+/* Clears the path of each file that an earlier one reaches by another spelling or a symbolic
+ * link. Hard links are files in their own right. */
+static bool mark_repeats(InputFile **files, size_t count, Error *error)
+{
+    Arena arena = {0};
+    RealName *names = arena_array(&arena, count, sizeof *names, error);
+    for (size_t i = 0; !failed(error) && i < count; i++) {
+        char real[PATH_MAX];
+        const char *path =
+            !files[i]->stream && realpath(files[i]->path, real) ? real : files[i]->path;
+        names[i] = (RealName){arena_copy(&arena, bytes_of(path), error), files[i]};
+    }
+    if (names && !failed(error)) {
+        qsort(names, count, sizeof *names, by_real_name);
+        for (size_t i = 1; i < count; i++)
+            if (!strcmp(names[i].path, names[i - 1].path))
+                names[i].file->path = NULL;
+    }
+    arena_free(&arena);
+    return !failed(error);
+}
+
+static bool drop_repeats(Listing *listing, Error *error)
+{
+    InputFile *files = files_of(listing);
+    size_t count = file_count(listing), kept = 0;
+    InputFile **sorted = allocate(count, sizeof *sorted, error);
+    if (!sorted)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = &files[i];
+    qsort(sorted, count, sizeof *sorted, by_inode);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && same_inode(sorted[start], sorted[end]))
+            end++;
+        if (end - start > 1 && !mark_repeats(sorted + start, end - start, error))
+            break;
+    }
+    free(sorted);
+    for (size_t i = 0; i < count; i++)
+        if (files[i].path)
+            files[kept++] = files[i];
+    listing->files->size = kept * sizeof *files;
+    return !failed(error);
+}
+
+bool list_files(FileInput *input, Arena *arena, Error *error)
+{
+    Listing listing = {input, arena, arena_buffer(arena, error)};
+    if (!listing.files || !buffer_reserve(listing.files, 0, error))
+        return false;
+    for (size_t i = 0; i < input->patterns.count; i++) {
+        size_t before = file_count(&listing);
+        if (!add_pattern(&listing, input->patterns.items[i], error))
+            return false;
+        qsort(files_of(&listing) + before, file_count(&listing) - before, sizeof(InputFile),
+              by_path);
+    }
+    if (!drop_repeats(&listing, error))
+        return false;
+    input->input.files = files_of(&listing);
+    input->input.file_count = file_count(&listing);
+    return true;
+}

@@ -1,0 +1,7 @@
+/* From `paths` to files, by Hadoop's rules for globs, folders and hidden names. */
+#pragma once
+
+#include "inputformats/files.h"
+
+/* Sets Input.files, which live in `arena`: sorted by path within each pattern, each file once. */
+MUST_CHECK bool list_files(FileInput *input, Arena *arena, Error *error);

@@ -1,0 +1,182 @@
+/* pread into a reused window, and not mmap: mapped pages count against the memory budget, and a
+ * mapped file that shrinks kills the process. */
+#include "inputformats/source.h"
+
+#include "engine/driver/plan.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* Still in the L2 cache when the mapper gets to it. */
+    READ_SIZE = 256 * KIB,
+    COMPRESSED_READ_SIZE = 64 * KIB,
+    /* Past the end of a split: enough to finish most records. */
+    OVERRUN = 512,
+};
+
+static bool check_unchanged(const InputFile *file, int stat_result, const struct stat *now,
+                            Error *error)
+{
+    bool is_same = !stat_result && now->st_ino == file->inode && now->st_dev == file->device;
+    if (is_same && (uint64_t)now->st_size == file->size &&
+        now->st_mtim.tv_sec == file->modified.tv_sec &&
+        now->st_mtim.tv_nsec == file->modified.tv_nsec)
+        return true;
+    return fail(error, ERROR_DATA,
+                "%s %s while the job was running; run it again when nothing is writing to the file",
+                file->path,
+                stat_result                           ? "was removed"
+                : !is_same                            ? "was replaced"
+                : (uint64_t)now->st_size < file->size ? "shrank"
+                                                      : "changed");
+}
+
+/* A worker's next split is usually in the same file, so the file stays open. */
+static bool open_file(Task *task, const InputFile *file)
+{
+    if (task->file.fd >= 0 && task->file.name == file->path)
+        return true;
+    file_release(&task->file);
+    if (!strcmp(file->path, "-"))
+        return true;
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer, deaf to cancellation. */
+    if (!file_open(&task->file, file->path, O_RDONLY | (file->stream ? O_NONBLOCK : 0),
+                   task->error))
+        return false;
+    struct stat now;
+    if (file->stream || check_unchanged(file, fstat(task->file.fd, &now), &now, task->error))
+        return true;
+    file_release(&task->file);
+    return false;
+}
+
+/* Reads the file as it is stored. *size is 0 only at its end. */
+static bool read_raw(Source *source, uint8_t *data, size_t capacity, size_t *size, Error *error)
+{
+    static const atomic_bool never = false;
+    Task *task = source->task;
+    const InputFile *file = source->file;
+    uint64_t from = source->raw_offset;
+    if (file->stream) {
+        File stream = {strcmp(file->path, "-") ? task->file.fd : STDIN_FILENO, file_label(file),
+                       .stop = task->stop ? task->stop : &never};
+        if (!file_read(&stream, data, capacity, size, error))
+            return false;
+    } else {
+        *size = MIN(capacity, file->size - MIN(from, file->size));
+        if (!file_read_at(&task->file, data, *size, from, error))
+            return false;
+    }
+    source->raw_offset += *size;
+    /* What is read past the end is the next split's to count. */
+    task->counters[COUNTER_BYTES_READ] +=
+        MIN(*size, source->expected_end - MIN(from, source->expected_end));
+    return true;
+}
+
+static bool next_compressed(void *context, Bytes *bytes, Error *error)
+{
+    Source *source = context;
+    if (!buffer_reserve(&source->compressed, COMPRESSED_READ_SIZE, error))
+        return false;
+    bytes->data = source->compressed.data;
+    return read_raw(source, source->compressed.data, COMPRESSED_READ_SIZE, &bytes->size, error);
+}
+
+/* While a split is being read, the share of the budget for output that waits is partly idle. */
+enum { DECODER_RECORD_LIMITS = 2 };
+
+bool source_open(Source *source, const InputFile *file, uint64_t start, uint64_t expected_end,
+                 Task *task)
+{
+    bool whole = !file_can_be_cut(file);
+    *source =
+        (Source){.task = task, .file = file, .expected_end = whole ? UINT64_MAX : expected_end};
+    source->offset = source->raw_offset = whole ? 0 : start;
+    task->window.size = 0;
+    if (!buffer_reserve(&task->window, 0, task->error) || !open_file(task, file))
+        return false;
+    source->bytes.data = task->window.data;
+    if (file->codec)
+        source->decoder =
+            decoder_open(file->codec, (CompressedInput){next_compressed, source, file_label(file)},
+                         DECODER_RECORD_LIMITS * task->plan->budget.record_limit, task->error);
+    return !file->codec || source->decoder;
+}
+
+static bool read_decoded(Source *source, uint8_t *data, size_t capacity, size_t *size)
+{
+    Task *task = source->task;
+    Error failure;
+    failure.kind = ERROR_NONE;
+    if (decoder_read(source->decoder, data, capacity, size, &failure))
+        return true;
+    size_t wanted = failure.kind == ERROR_MEMORY ? decoder_memory_wanted(source->decoder) : 0;
+    if (wanted > DECODER_RECORD_LIMITS * task->plan->budget.record_limit)
+        return task_fail_too_large(task, wanted / DECODER_RECORD_LIMITS + 1,
+                                   "%s: the window that it was compressed with",
+                                   file_label(source->file));
+    return fail(task->error, failure.kind, "%s", failure.message);
+}
+
+static bool read_more(Source *source, size_t missing)
+{
+    Task *task = source->task;
+    Buffer *window = &task->window;
+    uint64_t expected = source->expected_end - MIN(source->raw_offset, source->expected_end);
+    size_t wanted = MAX(missing, MIN(expected, READ_SIZE - OVERRUN) + OVERRUN), size;
+    if (source->bytes.data != window->data)
+        memmove(window->data, source->bytes.data, source->bytes.size);
+    window->size = source->bytes.size;
+    if (!task_continue(task) || !buffer_reserve(window, wanted, task->error))
+        return false;
+    source->bytes.data = window->data;
+    uint8_t *space = window->data + window->size;
+    if (!(source->decoder ? read_decoded(source, space, wanted, &size)
+                          : read_raw(source, space, wanted, &size, task->error)))
+        return false;
+    source->bytes.size += size;
+    source->ended =
+        !size || (file_can_be_cut(source->file) && source->raw_offset == source->file->size);
+    return true;
+}
+
+bool source_fill(Source *source, size_t size)
+{
+    while (source->bytes.size < size && !source->ended)
+        if (!read_more(source, size - source->bytes.size))
+            return false;
+    return true;
+}
+
+bool source_skip_to(Source *source, uint64_t offset)
+{
+    if (file_can_be_cut(source->file) && offset > source->raw_offset) {
+        source->offset = source->raw_offset = MIN(offset, source->file->size);
+        source->bytes.size = 0;
+    }
+    while (source->offset < offset) {
+        if (!source_fill(source, 1))
+            return false;
+        if (!source->bytes.size)
+            break;
+        source_consume(source, MIN(source->bytes.size, offset - source->offset));
+    }
+    return true;
+}
+
+bool source_finish(Source *source)
+{
+    const InputFile *file = source->file;
+    struct stat now;
+    return file->stream || check_unchanged(file, stat(file->path, &now), &now, source->task->error);
+}
+
+void source_close(Source *source)
+{
+    decoder_close(source->decoder);
+    source->decoder = NULL;
+    buffer_free(&source->compressed);
+}

@@ -1,0 +1,57 @@
+/* The records as they are, sorted by key; in input order if there are no reducers. */
+#include "engine/driver/plan.h"
+
+static bool map(const Job *job, Task *task)
+{
+    for (const Batch *batch; (batch = task_next_batch(task));) {
+        uint8_t positions[BATCH_RECORDS * NUMBER_SIZE + PADDING];
+        Pair pairs[BATCH_RECORDS];
+        for (size_t i = 0; i < batch->count; i++)
+            pairs[i] = (Pair){batch_key(batch, i, positions + i * NUMBER_SIZE), batch->values[i]};
+        if (!emit_pairs(task, pairs, batch->count))
+            return false;
+    }
+    return true;
+}
+
+static bool reduce(const Job *job, Task *task, Groups *groups)
+{
+    const Record *const *records;
+    for (size_t count; (count = groups_batch(groups, &records));) {
+        Pair pairs[GROUPS_BATCH];
+        for (size_t i = 0; i < count; i++)
+            pairs[i] = (Pair){record_key(records[i]), record_value(records[i])};
+        if (!emit_pairs(task, pairs, count))
+            return false;
+    }
+    return true;
+}
+
+static size_t partition(const void *job, Bytes key, size_t parts)
+{
+    return writable_partition(((const Job *)job)->result.key_type, key, parts);
+}
+
+static Job *configure(const JobType *type, Options *options, const Plan *plan)
+{
+    Job *job = ARENA_NEW(options->arena, Job, options->error);
+    if (!job || !options_check_keys(options))
+        return NULL;
+    const Input *first = plan->inputs[0];
+    for (size_t i = 1; i < plan->input_count; i++) {
+        const Input *other = plan->inputs[i];
+        if (other->key_type != first->key_type || other->value_type != first->value_type)
+            options_set_error(options, NULL,
+                              "identity needs inputs of one type, but input[0] has (%s, %s) and "
+                              "input[%zu] has (%s, %s); run a job for each",
+                              writable_name(first->key_type), writable_name(first->value_type), i,
+                              writable_name(other->key_type), writable_name(other->value_type));
+    }
+    *job = (Job){.map = map,
+                 .stages = {{.order = {job, partition}, .reduce = reduce}},
+                 .stage_count = plan->reducers > 0,
+                 .result = {.key_type = first->key_type, .value_type = first->value_type}};
+    return options_ok(options) ? job : NULL;
+}
+
+const JobType identity_job = {"identity", configure};
