@@ -1,0 +1,238 @@
+#include "tests/unit/harness.h"
+
+static const char *const names[] = {"gzip", "deflate", "bzip2", "zstd", "snappy", "lz4"};
+
+/* The next codec that this build has, or NULL. */
+static const Codec *next_codec(size_t *index)
+{
+    const Codec *codec = NULL;
+    while (!codec && *index < COUNT_OF(names))
+        codec = codec_named(names[(*index)++], &(Error){0});
+    return codec;
+}
+
+#define FOR_EACH_CODEC(codec)                                                                      \
+    size_t codec##_index = 0;                                                                      \
+    for (const Codec *codec; (codec = next_codec(&codec##_index));)
+
+typedef struct Feed {
+    Bytes left;
+    size_t step;
+} Feed;
+
+static bool feed(void *context, Bytes *bytes, Error *error)
+{
+    Feed *from = context;
+    *bytes = (Bytes){from->left.data, MIN(from->left.size, from->step)};
+    from->left = bytes_from(from->left, bytes->size);
+    return true;
+}
+
+typedef struct Decoded {
+    Bytes plain;
+    Error error;
+    size_t memory_wanted;
+} Decoded;
+
+/* Moves at most `step` bytes at a time, in and out. */
+static Decoded decode(const Codec *codec, Bytes stream, size_t step, size_t spare_memory)
+{
+    Decoded decoded = {0};
+    Feed from = {stream, step};
+    Decoder *decoder =
+        decoder_open(codec, (CompressedInput){feed, &from, "sample"}, spare_memory, &decoded.error);
+    REQUIRE(decoder);
+    Buffer *out = test_buffer();
+    size_t size = 1;
+    while (size && buffer_reserve(out, step, &decoded.error) &&
+           decoder_read(decoder, out->data + out->size, step, &size, &decoded.error))
+        out->size += size;
+    decoded.plain = buffer_bytes(out);
+    decoded.memory_wanted = decoder_memory_wanted(decoder);
+    decoder_close(decoder);
+    return decoded;
+}
+
+static Buffer *encode(const Codec *codec, const Bytes *streams, size_t count)
+{
+    Error error = {0};
+    Buffer *out = test_buffer();
+    Encoder *encoder = encoder_open(codec, &error);
+    REQUIRE(encoder);
+    for (size_t i = 0; i < count; i++)
+        CHECK(encoder_write(encoder, streams[i], out, &error));
+    encoder_close(encoder);
+    return out;
+}
+
+static Bytes sample(size_t size)
+{
+    Random random = {size};
+    Buffer *text = test_buffer();
+    while (text->size <= size)
+        add_text(text, "word%d ", (int)random_below(&random, 5000));
+    return (Bytes){text->data, size};
+}
+
+static Bytes fixture(const char *name)
+{
+    return read_file(source_path(format("tests/fixtures/hadoop/%s", name)));
+}
+
+TEST(codecs_are_found_by_name_suffix_or_class)
+{
+    Error error = {0};
+    FOR_EACH_CODEC(codec)
+    {
+        CHECK(codec_named(codec->suffix + 1, &error) == codec);
+        CHECK(codec_named(codec->hadoop_class, &error) == codec);
+        CHECK(codec_named(strrchr(codec->hadoop_class, '.') + 1, &error) == codec);
+        CHECK(codec_for_path(format("a.b/c.txt%s", codec->suffix)) == codec);
+    }
+    CHECK(!codec_for_path("a.gz/b") && !codec_for_path("a.GZ") && !codec_for_path("gz"));
+    CHECK(!codec_named("lzo", &error));
+    CHECK_CONTAINS(error.message, "gzip, deflate, bzip2, zstd, snappy, lz4");
+}
+
+TEST(files_of_other_writers_are_read_and_may_be_concatenated)
+{
+    FOR_EACH_CODEC(codec)
+    {
+        Buffer *twice = test_buffer();
+        add_bytes(twice, fixture(format("three%s", codec->suffix)));
+        add_bytes(twice, fixture(strcmp(codec->name, "lz4") ? format("three%s", codec->suffix)
+                                                            : "three-frame.lz4"));
+        for (size_t step = 1; step < 100; step += 7) {
+            Decoded decoded = decode(codec, buffer_bytes(twice), step, 16 * MIB);
+            CHECK_TEXT(decoded.error.message, "");
+            CHECK_BYTES(decoded.plain, LITERAL("one\ntwo\nthree\none\ntwo\nthree\n"));
+        }
+    }
+}
+
+TEST(streams_of_any_size_come_back_whole)
+{
+    Bytes all = sample(300000);
+    Bytes streams[] = {{all.data, 0}, {all.data, 1}, {all.data, 0}, bytes_from(all, 1)};
+    FOR_EACH_CODEC(codec)
+    {
+        Bytes stream = buffer_bytes(encode(codec, streams, COUNT_OF(streams)));
+        for (size_t step = 1000; step <= 1000000; step *= 1000) {
+            Decoded decoded = decode(codec, stream, step, 0);
+            CHECK_TEXT(decoded.error.message, "");
+            CHECK(bytes_equal(decoded.plain, all));
+        }
+        CHECK_TEXT(decode(codec, buffer_bytes(encode(codec, streams, 1)), 9, 0).error.message, "");
+    }
+}
+
+TEST(every_truncation_is_an_error_that_names_the_file)
+{
+    Bytes plain = sample(200);
+    FOR_EACH_CODEC(codec)
+    {
+        Bytes stream = buffer_bytes(encode(codec, &plain, 1));
+        for (size_t size = 1; size < stream.size; size++)
+            CHECK_CONTAINS(decode(codec, (Bytes){stream.data, size}, 64, 0).error.message,
+                           format("sample: the %s data is cut short", codec->name));
+    }
+}
+
+TEST(plain_text_and_trailing_rubbish_are_errors)
+{
+    Bytes plain = sample(200);
+    FOR_EACH_CODEC(codec)
+    {
+        CHECK(decode(codec, plain, 64, 0).error.kind != ERROR_NONE);
+        Buffer *stream = encode(codec, &plain, 1);
+        add_bytes(stream, LITERAL("\xff\xfe rubbish"));
+        CHECK_CONTAINS(decode(codec, buffer_bytes(stream), 64, 0).error.message,
+                       "sample: the data is damaged");
+    }
+}
+
+/* Hadoop's framing has no checksum, so there a changed byte may go unnoticed. */
+TEST(a_changed_byte_is_caught_or_harmless)
+{
+    Bytes plain = sample(300);
+    FOR_EACH_CODEC(codec)
+    {
+        bool checked = strcmp(codec->name, "snappy") && strcmp(codec->name, "lz4");
+        Buffer *stream = encode(codec, &plain, 1);
+        for (size_t at = 0; at < stream->size; at++) {
+            stream->data[at] ^= 0x41;
+            Decoded decoded = decode(codec, buffer_bytes(stream), 512, 0);
+            CHECK(failed(&decoded.error) ||
+                  (checked ? bytes_equal(decoded.plain, plain) : decoded.plain.size == plain.size));
+            stream->data[at] ^= 0x41;
+        }
+    }
+}
+
+TEST(expanding_stops_at_the_limit_and_the_decoder_is_reusable)
+{
+    Bytes plain = sample(20000);
+    FOR_EACH_CODEC(codec)
+    {
+        Error error = {0};
+        Bytes stream = buffer_bytes(encode(codec, &plain, 1));
+        Decoder *decoder = decoder_open(codec, (CompressedInput){.name = "sample"}, 0, &error);
+        REQUIRE(decoder);
+        Buffer *out = test_buffer();
+        CHECK(decoder_expand(decoder, stream, out, 5000, &error));
+        CHECK_INT(out->size, 5001);
+        out->size = 0;
+        CHECK(decoder_expand(decoder, stream, out, plain.size, &error));
+        CHECK(bytes_equal(buffer_bytes(out), plain));
+        decoder_close(decoder);
+    }
+}
+
+static void check_memory_advice(const char *name, Bytes stream)
+{
+    const Codec *codec = codec_named(name, &(Error){0});
+    if (!codec)
+        return;
+    Decoded refused = decode(codec, stream, 4096, 0);
+    CHECK_INT(refused.error.kind, ERROR_MEMORY);
+    CHECK_TEXT(decode(codec, stream, 4096, refused.memory_wanted).error.message, "");
+}
+
+TEST(a_greedy_stream_is_refused_with_the_memory_that_would_do)
+{
+    /* A window of 12 MiB, and one raw block. */
+    check_memory_advice("zstd", LITERAL("\x28\xb5\x2f\xfd\x00\x6c\x09\x00\x00x"));
+    /* Blocks of 4 MiB, and none of them. */
+    check_memory_advice("lz4", LITERAL("\x04\x22\x4d\x18\x60\x70\x73\0\0\0\0"));
+    /* A chunk of a million bytes: one literal, then copies of 64 at a time. */
+    Buffer *stream = test_buffer();
+    add_bytes(stream, LITERAL("\x00\x0f\x42\x41\x00\x00\xb7\x20\xc1\x84\x3d\x00x"));
+    for (int i = 0; i < 1000000 / 64; i++)
+        add_bytes(stream, LITERAL("\xfe\x01\x00"));
+    check_memory_advice("snappy", buffer_bytes(stream));
+}
+
+#ifdef HAVE_SNAPPY
+TEST(snappy_blocks_may_have_several_chunks_or_none)
+{
+    const Codec *snappy = codec_for_path("a.snappy");
+    CHECK_BYTES(decode(snappy, LITERAL("\0\0\0\4\0\0\0\4\2\4a\n\0\0\0\4\2\4b\n"), 3, 0).plain,
+                LITERAL("a\nb\n"));
+    CHECK_BYTES(decode(snappy, LITERAL("\0\0\0\0\0\0\0\2\0\0\0\4\2\4b\n"), 3, 0).plain,
+                LITERAL("b\n"));
+}
+#endif
+
+#ifdef HAVE_LZ4
+TEST(lz4_frames_may_be_skippable_and_must_be_complete)
+{
+    const Codec *lz4 = codec_for_path("a.lz4");
+    Buffer *stream = test_buffer();
+    add_bytes(stream, LITERAL("\x51\x2a\x4d\x18\3\0\0\0abc"));
+    size_t skipped = stream->size;
+    add_bytes(stream, fixture("three-frame.lz4"));
+    CHECK_BYTES(decode(lz4, buffer_bytes(stream), 5, 0).plain, LITERAL("one\ntwo\nthree\n"));
+    for (size_t size = skipped + 1; size < stream->size; size++)
+        CHECK_CONTAINS(decode(lz4, (Bytes){stream->data, size}, 5, 0).error.message, "cut short");
+}
+#endif
