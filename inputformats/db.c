@@ -1,0 +1,291 @@
+/* The `db` input format: its options, and the columns that they select. */
+#include "inputformats/db.h"
+
+#include "engine/base/text.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+enum {
+    MAX_DB_SPLITS = 4096,      /* their bounds stay within a megabyte */
+    DB_READER_MEMORY = 2 * MIB /* a page cache or socket buffers, and a batch's cells */
+};
+
+static const OptionSpec db_options[] = {
+    {"url", "mapreduce.jdbc.url"},
+    {"user", "mapreduce.jdbc.username"},
+    {"password", "mapreduce.jdbc.password"},
+    {"table", "mapreduce.jdbc.input.table.name"},
+    {"query", "mapreduce.jdbc.input.query"},
+    {"columns", "mapreduce.jdbc.input.field.names"},
+    {"where", "mapreduce.jdbc.input.conditions"},
+    {"split_by", "mapreduce.jdbc.input.orderby"},
+    {"split"},
+    {0},
+};
+
+static const OptionSpec split_options[] = {{"count", "mapreduce.job.maps"}, {0}};
+
+const char *db_quote_name(const DbInput *input, const char *name, Error *error)
+{
+    char *quoted = arena_array(input->arena, 2 * strlen(name) + 3, 1, error), *out = quoted;
+    if (!quoted)
+        return NULL;
+    *out++ = '"';
+    for (; *name; name++) {
+        if (*name == '"')
+            *out++ = '"';
+        *out++ = *name;
+    }
+    *out = '"';
+    return quoted;
+}
+
+bool db_keep_value(const DbInput *input, SqlValue *value, Error *error)
+{
+    if (value->type != SQL_TEXT && value->type != SQL_BLOB)
+        return true;
+    value->bytes.data = (const uint8_t *)arena_copy(input->arena, value->bytes, error);
+    return value->bytes.data;
+}
+
+bool db_query_row(const DbInput *input, const char *sql, const char *parameter, SqlValue *row,
+                  size_t count, Task *task)
+{
+    const DbEngine *engine = input->engine;
+    SqlValue text = {SQL_TEXT, .bytes = bytes_of(parameter ? parameter : "")};
+    for (size_t i = 0; i < count; i++)
+        row[i].type = SQL_NULL;
+    bool found = false;
+    bool ok = engine->start(input->connection, sql, &text, parameter != NULL, task) &&
+              engine->step(input->connection, row, count, &found, task);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = db_keep_value(input, &row[i], task->error);
+    while (ok && found)
+        ok = engine->step(input->connection, NULL, 0, &found, task);
+    engine->finish(input->connection);
+    return ok;
+}
+
+static bool skip_prefix(const char **text, const char *prefix)
+{
+    bool found = !strncmp(*text, prefix, strlen(prefix));
+    *text += found ? strlen(prefix) : 0;
+    return found;
+}
+
+/* No message here may quote the URL. */
+static bool read_url(DbInput *input, Options *options)
+{
+    static const char forms[] = "sqlite:PATH or postgresql://HOST/DATABASE";
+    const char *url = option_require(options, "url", forms) ? option_secret(options, "url") : NULL;
+    if (!url)
+        return false;
+    skip_prefix(&url, "jdbc:");
+    const char *rest = url, *library = "SQLite";
+    if (skip_prefix(&rest, "sqlite:") && *rest) {
+        if (input->user || input->password)
+            return options_fail(options, input->user ? "user" : "password",
+                                "SQLite has no logins; remove it");
+        input->address =
+            path_join(options->arena, option_folder(options, "url"), rest, options->error);
+#ifdef HAVE_SQLITE
+        input->engine = &sqlite_engine;
+#endif
+    } else if (skip_prefix(&rest, "postgresql://") || skip_prefix(&rest, "postgres://")) {
+        library = "libpq";
+        input->address = url;
+#ifdef HAVE_POSTGRESQL
+        input->engine = &postgresql_engine;
+#endif
+    } else {
+        return options_fail(options, "url", "must be %s", forms);
+    }
+    return input->engine ||
+           options_fail(options, "url",
+                        "this minimr was built without %s; install it and build again", library);
+}
+
+/* The query in parentheses. Ranges are applied outside it, so Hadoop's marker for them goes. */
+static const char *as_subquery(const char *query, Arena *arena, Error *error)
+{
+    static const char marker[] = "$CONDITIONS", always[] = "(1 = 1)    ";
+    _Static_assert(sizeof marker == sizeof always, "one overwrites the other");
+    size_t size = strlen(query);
+    while (size && strchr("; \t\r\n", query[size - 1]))
+        size--;
+    /* The line end closes a final comment. */
+    char *text = arena_printf(arena, error, "(%.*s\n) AS query", (int)size, query);
+    bool in_string = false;
+    for (char *at = text; at && *at; at++) {
+        in_string ^= *at == '\'';
+        if (!in_string && !strncmp(at, marker, sizeof marker - 1))
+            memcpy(at, always, sizeof always - 1);
+    }
+    return text;
+}
+
+static Input *db_configure(const InputFormat *format, Options *options)
+{
+    options_allow(options, db_options);
+    DbInput *input = ARENA_NEW(options->arena, DbInput, options->error);
+    if (!input || !options_check_keys(options))
+        return NULL;
+    input->input = (Input){.key_type = WRITABLE_LONG,
+                           .value_type = WRITABLE_TEXT,
+                           .key_is_position = true,
+                           .reader_memory = DB_READER_MEMORY};
+    input->arena = options->arena;
+    input->place = options->place;
+    input->split_prefix = "";
+    input->user = option_string(options, "user", NULL);
+    input->password = option_secret(options, "password");
+    input->table = option_string(options, "table", NULL);
+    input->query = option_string(options, "query", NULL);
+    input->column_names = option_strings(options, "columns");
+    input->where = option_string(options, "where", NULL);
+    input->split_by = option_string(options, "split_by", NULL);
+
+    Options split = option_object(options, "split");
+    options_allow(&split, split_options);
+    if (!options_check_keys(&split) || !read_url(input, options))
+        return NULL;
+    if (option_given(&split, "count"))
+        input->split_count = (size_t)option_integer(&split, "count", 1, 1, MAX_DB_SPLITS);
+    if (!input->table == !input->query)
+        options_set_error(options, NULL, "give either \"table\" or \"query\"");
+    else if (input->query)
+        input->source = as_subquery(input->query, options->arena, options->error);
+    return options_ok(options) ? &input->input : NULL;
+}
+
+/* An exact match wins over one in another letter case. */
+static const Column *find_column(Columns columns, const char *name)
+{
+    for (size_t i = 0; i < columns.count; i++)
+        if (!strcmp(columns.items[i].name, name))
+            return &columns.items[i];
+    for (size_t i = 0; i < columns.count; i++)
+        if (!strcasecmp(columns.items[i].name, name))
+            return &columns.items[i];
+    return NULL;
+}
+
+/* Names are looked up here because SQLite takes an unknown one in quotes for a string. */
+static const Column *require_column(const DbInput *input, Columns columns, const char *option,
+                                    const char *name, Error *error)
+{
+    const Column *column = find_column(columns, name);
+    if (column)
+        return column;
+    Suggestion suggestion = {name};
+    for (size_t i = 0; i < columns.count; i++)
+        suggestion_consider(&suggestion, columns.items[i].name);
+    error_set(error, ERROR_USAGE, "%s.%s: %s has no column \"%s\"; the nearest is \"%s\"",
+              input->place, option, input->table ? input->table : "the query", name,
+              suggestion.nearest);
+    return NULL;
+}
+
+/* Hadoop's property gives all the names in one string. */
+static bool split_at_commas(Strings *names, Arena *arena, Error *error)
+{
+    char *rest = arena_copy(arena, bytes_of(names->items[0]), error);
+    *names = (Strings){rest ? arena_array(arena, strlen(rest) + 1, sizeof(char *), error) : NULL};
+    if (!names->items)
+        return false;
+    for (char *name; (name = strsep(&rest, ","));) {
+        for (size_t size = strlen(name); size && isspace((unsigned char)name[size - 1]);)
+            name[--size] = '\0';
+        names->items[names->count++] = name + strspn(name, " \t\r\n");
+    }
+    return true;
+}
+
+static bool choose_columns(const DbInput *input, Columns all, Columns *chosen, Error *error)
+{
+    Strings names = input->column_names;
+    *chosen = all;
+    if (!names.count || (names.count == 1 && !strcmp(names.items[0], "*")))
+        return true;
+    if (names.count == 1 && !find_column(all, names.items[0]) &&
+        !split_at_commas(&names, input->arena, error))
+        return false;
+    *chosen = (Columns){arena_array(input->arena, names.count, sizeof(Column), error), names.count};
+    for (size_t i = 0; chosen->items && i < names.count; i++) {
+        const Column *column = require_column(input, all, "columns", names.items[i], error);
+        if (!column)
+            return false;
+        chosen->items[i] = *column;
+    }
+    return chosen->items;
+}
+
+static bool write_select_list(DbInput *input, Columns columns, Error *error)
+{
+    Buffer *list = arena_buffer(input->arena, error);
+    for (size_t i = 0; list && i < columns.count; i++) {
+        const char *name = columns.items[i].name, *quoted = db_quote_name(input, name, error);
+        if (find_column(columns, name) != &columns.items[i])
+            return fail(error, ERROR_USAGE,
+                        "%s: two columns are named \"%s\"; drop one, or rename it with AS",
+                        input->place, name);
+        if (!quoted || !buffer_printf(list, error, "%s%s", i ? ", " : "", quoted))
+            return false;
+        input->select_list = (const char *)list->data;
+    }
+    return list;
+}
+
+static bool choose_split_column(DbInput *input, Columns all, Error *error)
+{
+    const char *name = input->split_by ? input->split_by : input->key;
+    if (!name)
+        return true;
+    const Column rowid = {input->key, VALUE_NUMBER};
+    const Column *column = input->key && !strcasecmp(name, input->key) && !find_column(all, name)
+                               ? &rowid
+                               : require_column(input, all, "split_by", name, error);
+    const char *quoted = column ? db_quote_name(input, column->name, error) : NULL;
+    if (!quoted)
+        return false;
+    input->split_is_key = input->key && !strcmp(column->name, input->key);
+    input->split_is_integer = column->kind == VALUE_NUMBER && column->scale <= 0;
+    input->split_term = arena_printf(input->arena, error, "%s%s", input->split_prefix, quoted);
+    return input->split_term;
+}
+
+static bool db_open(Input *base, Plan *plan, Error *error)
+{
+    DbInput *input = (DbInput *)base;
+    Task task = {.plan = plan, .error = error};
+    if (!input->engine->open(input, plan, &task))
+        return false;
+
+    /* Tried without parentheses first, so that "a) OR (b" cannot escape from a split's range. */
+    const char *where = input->where ? input->where : "1 = 1";
+    const char *everything =
+        arena_printf(input->arena, error, "SELECT * FROM %s WHERE %s", input->source, where);
+    input->rows = arena_printf(input->arena, error, "FROM %s WHERE (%s\n)", input->source, where);
+    Columns all, chosen;
+    if (failed(error) || !input->engine->describe(input, everything, &all, &task))
+        return false;
+    if (!all.count)
+        return fail(error, ERROR_USAGE, "%s: there are no columns to read", input->place);
+    if (!choose_columns(input, all, &chosen, error) || !write_select_list(input, chosen, error) ||
+        !input->engine->settle(input, chosen, &task))
+        return false;
+    base->columns = chosen.items;
+    base->column_count = chosen.count;
+    return choose_split_column(input, all, error);
+}
+
+const InputFormat db_input_format = {
+    .name = "db",
+    .hadoop_classes = "DBInputFormat DataDrivenDBInputFormat",
+    .configure = db_configure,
+    .open = db_open,
+    .get_splits = db_get_splits,
+    .create_record_reader = db_create_record_reader,
+    .describe_piece = db_describe_piece,
+};

@@ -1,0 +1,117 @@
+/* The parts of the `db` input format, and what they ask of a database engine.
+ *
+ *   db.c         options, and the columns that they select
+ *   db_splits.c  ranges of the split column
+ *   db_reader.c  rows as records and cells
+ *
+ * The planner opens the first connection, which holds a snapshot for as long as the plan lives.
+ * Each worker then joins that snapshot with a connection of its own. */
+#pragma once
+
+#include "engine/driver/plan.h"
+
+typedef enum SqlType { SQL_NULL, SQL_INTEGER, SQL_REAL, SQL_TEXT, SQL_BLOB } SqlType;
+
+/* A value as the engine holds it: given back as a parameter, it equals itself. */
+typedef struct SqlValue {
+    SqlType type;
+    union {
+        int64_t integer;
+        double real;
+        Bytes bytes; /* not padded; text is followed by a NUL */
+    };
+} SqlValue;
+
+/* A Column.scale that only the data can settle. Until then `kind` is a guess. */
+enum { SCALE_UNKNOWN = -1, TYPE_UNKNOWN = -2 };
+
+enum { MAX_DB_SCALE = 38, MAX_SQL_PARAMETERS = 2 };
+
+typedef struct Columns {
+    Column *items;
+    size_t count;
+} Columns;
+
+typedef struct DbInput DbInput;
+typedef struct DbEngine DbEngine;
+
+/* An engine's own connection embeds this first. One thread uses it at a time. */
+typedef struct Connection {
+    const char *label; /* the database's name in messages */
+} Connection;
+
+/* Failures go to the Task. While planning, results are allocated from DbInput.arena. */
+struct DbEngine {
+    char parameter_mark; /* what precedes a parameter's number */
+
+    /* Connects, and sets the input's `connection` and `source`, and `key` if there is one. */
+    bool (*open)(DbInput *input, const Plan *plan, Task *task);
+
+    /* The columns of a query, which is not run. */
+    bool (*describe)(DbInput *input, const char *sql, Columns *columns, Task *task);
+
+    /* Takes the snapshot if `open` did not, and settles unknown scales and types. */
+    bool (*settle)(DbInput *input, Columns columns, Task *task);
+
+    /* A connection from task->arena that sees the snapshot of `first`. Thread-safe. */
+    Connection *(*join)(Connection *first, Task *task);
+
+    /* One query at a time: start, step while *found, finish. `finish` may come early, and must
+     * come even after a failure. Parameters last until then, and a row until the next step. */
+    bool (*start)(Connection *connection, const char *sql, const SqlValue *parameters, size_t count,
+                  Task *task);
+    bool (*step)(Connection *connection, SqlValue *row, size_t count, bool *found, Task *task);
+    void (*finish)(Connection *connection);
+};
+
+extern const DbEngine sqlite_engine, postgresql_engine;
+
+struct DbInput {
+    Input input;
+    Arena *arena; /* the plan's */
+
+    /* From the job file. Each may be NULL but `engine` and `address`. */
+    const DbEngine *engine;
+    const char *address; /* a path, or a URL that may hold a password */
+    const char *user, *password;
+    const char *table, *query, *where, *split_by;
+    Strings column_names;
+    size_t split_count; /* 0 if not given */
+    const char *place;  /* "input" or "input[1]", for messages */
+
+    Connection *connection;
+    const char *key; /* the name of an indexed column, or of the rowid */
+
+    /* Pieces of SQL. */
+    const char *source;       /* follows FROM */
+    const char *rows;         /* FROM source WHERE condition, to which AND can be added */
+    const char *select_list;  /* follows SELECT */
+    const char *split_term;   /* the split column; NULL for a single split */
+    const char *split_prefix; /* set by the engine: an operator to put before the split column */
+
+    bool split_is_key, split_is_integer;
+
+    /* In the engine's order. Split i ends before bounds[i], and split i + 1 starts with it. */
+    SqlValue *bounds;
+    size_t bound_count;
+};
+
+/* `name` in double quotes, from the input's arena. */
+MUST_CHECK const char *db_quote_name(const DbInput *input, const char *name, Error *error);
+
+/* Runs a query of at most one row on the first connection, and copies that row to the input's
+ * arena. With no row, every value is NULL. `parameter` is text, or NULL if there is none. */
+MUST_CHECK bool db_query_row(const DbInput *input, const char *sql, const char *parameter,
+                             SqlValue *row, size_t count, Task *task);
+
+/* Moves what a value points at to the input's arena. */
+MUST_CHECK bool db_keep_value(const DbInput *input, SqlValue *value, Error *error);
+
+/* Starts the query for the rows of one split. */
+MUST_CHECK bool db_start_split(const DbInput *input, size_t split, Connection *connection,
+                               Task *task);
+
+/* Methods of the InputFormat. */
+bool db_get_splits(Input *input, Plan *plan, SplitList *splits, Error *error);
+bool db_describe_piece(const Input *input, const Piece *piece, Buffer *text, Error *error);
+RecordReader *db_create_record_reader(const Input *input, const Piece *piece, Task *task);

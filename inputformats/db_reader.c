@@ -1,0 +1,248 @@
+/* A split's rows as records: the values between tabs, and a cell for each.
+ *
+ * A value that does not suit its column, such as NaN or SQLite's 'n/a' among numbers, is passed on
+ * as it reads. It then makes a bad record, but only in a job that uses the column. */
+#include "inputformats/db.h"
+
+#include "engine/base/text.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    BATCH_CELLS = 16 * KIB,
+    /* What a cell can need beyond its bytes: any double in full, or zeros up to the scale. */
+    CELL_ROOM = 400,
+};
+
+typedef struct DbReader {
+    RecordReader reader;
+    const DbInput *input;
+    Connection *connection;
+    Task *task;
+    uint64_t row_number;
+    bool ended;
+    size_t batch_rows;
+    SqlValue *row;
+    Bytes *cells;
+    size_t *cell_starts; /* in the task's window, which moves as it grows; SIZE_MAX for null */
+} DbReader;
+
+static uint8_t *put_zeros(uint8_t *out, int count)
+{
+    while (count-- > 0)
+        *out++ = '0';
+    return out;
+}
+
+/* Completes a number that has `decimals` of them so far. */
+static uint8_t *pad_to_scale(uint8_t *out, int decimals, int scale)
+{
+    if (!decimals && scale)
+        *out++ = '.';
+    return put_zeros(out, scale - decimals);
+}
+
+/* Writes the number `digits` / 10^decimals. */
+static uint8_t *put_shifted(uint8_t *out, uint64_t digits, int decimals, int scale)
+{
+    for (; decimals > 0 && digits % 10 == 0; decimals--)
+        digits /= 10;
+    uint8_t text[INTEGER_TEXT_MAX];
+    int count = (int)(put_unsigned(text, digits) - text), whole = count - decimals;
+    if (decimals <= 0)
+        return pad_to_scale(put_zeros(mempcpy(out, text, count), -decimals), 0, scale);
+    out = whole > 0 ? mempcpy(out, text, whole) : put_zeros(out, 1);
+    *out++ = '.';
+    out = mempcpy(put_zeros(out, -whole), text + MAX(whole, 0), MIN(count, decimals));
+    return pad_to_scale(out, decimals, scale);
+}
+
+/* Writes the shortest digits that read back as `magnitude`, with no exponent. */
+static uint8_t *put_shortest(uint8_t *out, double magnitude, int scale)
+{
+    uint8_t text[SCALAR_TEXT_MAX + 1], *at = text;
+    *put_java_real(text, magnitude, false) = '\0';
+    uint64_t digits = 0;
+    int decimals = 0;
+    for (bool after_point = false; *at && *at != 'E'; at++) {
+        decimals += after_point;
+        if (*at == '.')
+            after_point = true;
+        else
+            digits = digits * 10 + (*at - '0');
+    }
+    if (*at)
+        decimals -= (int)strtol((const char *)at + 1, NULL, 10);
+    return put_shifted(out, digits, decimals, scale);
+}
+
+/* SQLite keeps a decimal as a double, and vouches for 15 digits of it. What its arithmetic leaves
+ * beyond those, as in 0.1 + 0.2, is no part of the number. */
+static uint8_t *put_real_as_decimal(uint8_t *out, double real, int scale)
+{
+    if (real < 0)
+        *out++ = '-';
+    double magnitude = fabs(real), scaled = magnitude * pow(10, scale), whole = nearbyint(scaled);
+    if (whole < 1e15 && fabs(scaled - whole) <= scaled * 3 * DBL_EPSILON)
+        return put_shifted(out, (uint64_t)whole, scale, scale);
+    return put_shortest(out, magnitude, scale);
+}
+
+static uint8_t *put_text_as_decimal(uint8_t *out, Bytes text, int scale)
+{
+    static const char digits[] = "0123456789";
+    const char *start = (const char *)text.data, *end = start + text.size;
+    const char *whole = start + (*start == '-'), *point = whole + strspn(whole, digits);
+    size_t decimals = *point == '.' ? strspn(point + 1, digits) : 0;
+    bool plain = point > whole && point + (decimals ? decimals + 1 : 0) == end;
+    out = mempcpy(out, text.data, text.size);
+    return plain ? pad_to_scale(out, (int)decimals, scale) : out;
+}
+
+/* Writes a value that is not null. */
+static uint8_t *put_cell(uint8_t *out, const SqlValue *value, const Column *column)
+{
+    if (value->type == SQL_INTEGER)
+        return pad_to_scale(put_signed(out, value->integer), 0, column->scale);
+    if (value->type == SQL_REAL)
+        return column->kind == VALUE_NUMBER && isfinite(value->real)
+                   ? put_real_as_decimal(out, value->real, column->scale)
+                   : put_java_real(out, value->real, false);
+    if (value->type == SQL_BLOB && (column->kind == VALUE_NUMBER || column->kind == VALUE_FLOAT))
+        return mempcpy(put_hex(mempcpy(out, "x'", 2), value->bytes), "'", 1);
+    if (column->scale)
+        return put_text_as_decimal(out, value->bytes, column->scale);
+    return mempcpy(out, value->bytes.data, value->bytes.size);
+}
+
+/* The most that the row adds to the window. A blob is there as it is and in hex. */
+static size_t room_for_row(const DbReader *reader)
+{
+    size_t room = 0;
+    for (size_t i = 0; i < reader->input->input.column_count; i++) {
+        const SqlValue *value = &reader->row[i];
+        bool hex = value->type == SQL_BLOB || reader->input->input.columns[i].kind == VALUE_BYTES;
+        room += CELL_ROOM;
+        if (value->type == SQL_TEXT || value->type == SQL_BLOB)
+            room += (hex ? 3 : 1) * value->bytes.size;
+    }
+    return room;
+}
+
+/* Appends the cells of `bytes` columns, then the record, within which the other cells lie.
+ * Returns where the record starts. */
+static size_t put_row(const DbReader *reader, Buffer *window, Bytes *cells, size_t *starts)
+{
+    const Input *input = &reader->input->input;
+    uint8_t *out = window->data + window->size;
+    for (size_t i = 0; i < input->column_count; i++) {
+        starts[i] = SIZE_MAX;
+        cells[i] = (Bytes){out, 0};
+        if (input->columns[i].kind == VALUE_BYTES && reader->row[i].type != SQL_NULL) {
+            out = put_cell(out, &reader->row[i], &input->columns[i]);
+            starts[i] = (size_t)(cells[i].data - window->data);
+            cells[i].size = (size_t)(out - cells[i].data);
+        }
+    }
+    size_t record_start = (size_t)(out - window->data);
+    for (size_t i = 0; i < input->column_count; i++) {
+        if (input->columns[i].kind == VALUE_BYTES) {
+            out = put_hex(out, cells[i]);
+        } else if (reader->row[i].type != SQL_NULL) {
+            starts[i] = (size_t)(out - window->data);
+            out = put_cell(out, &reader->row[i], &input->columns[i]);
+            cells[i].size = (size_t)(out - window->data) - starts[i];
+        }
+        *out++ = '\t';
+    }
+    window->size = (size_t)(out - window->data) - 1;
+    return record_start;
+}
+
+static bool check_row_size(const DbReader *reader, size_t size)
+{
+    return size <= reader->task->plan->budget.record_limit ||
+           task_fail_too_large(reader->task, size, "%s: row %" PRIu64 " of a split",
+                               reader->connection->label, reader->row_number);
+}
+
+static bool add_row(DbReader *reader, Batch *batch, size_t *record_start)
+{
+    Buffer *window = &reader->task->window;
+    size_t columns = reader->input->input.column_count, first = batch->count * columns;
+    size_t room = room_for_row(reader), before = window->size;
+    if (!check_row_size(reader, room - columns * CELL_ROOM) ||
+        !buffer_reserve(window, room, reader->task->error))
+        return false;
+    *record_start = put_row(reader, window, &reader->cells[first], &reader->cell_starts[first]);
+    if (!check_row_size(reader, window->size - before))
+        return false;
+    batch->values[batch->count].size = window->size - *record_start;
+    batch->positions[batch->count++] = reader->row_number++;
+    return true;
+}
+
+static bool next_rows(RecordReader *base, Batch *batch)
+{
+    DbReader *reader = (DbReader *)base;
+    Task *task = reader->task;
+    Buffer *window = &task->window;
+    size_t columns = reader->input->input.column_count, record_starts[BATCH_RECORDS];
+    window->size = 0;
+    while (!reader->ended && batch->count < reader->batch_rows && window->size < BATCH_BYTES) {
+        bool found;
+        if (!reader->input->engine->step(reader->connection, reader->row, columns, &found, task) ||
+            (found && !add_row(reader, batch, &record_starts[batch->count])))
+            return false;
+        reader->ended = !found;
+    }
+    for (size_t i = 0; i < batch->count; i++)
+        batch->values[i].data = window->data + record_starts[i];
+    for (size_t i = 0; i < batch->count * columns; i++) {
+        size_t start = reader->cell_starts[i];
+        reader->cells[i].data = start == SIZE_MAX ? NULL : window->data + start;
+    }
+    batch->cells = reader->cells;
+    task->counters[COUNTER_BYTES_READ] += window->size;
+    return true;
+}
+
+static void close_reader(RecordReader *base)
+{
+    DbReader *reader = (DbReader *)base;
+    reader->input->engine->finish(reader->connection);
+    free(reader->row);
+    free(reader->cells);
+    free(reader->cell_starts);
+    free(reader);
+}
+
+RecordReader *db_create_record_reader(const Input *base, const Piece *piece, Task *task)
+{
+    const DbInput *input = (const DbInput *)base;
+    void **connection = &task->input_states[base->index];
+    if (!*connection)
+        *connection = input->engine->join(input->connection, task);
+    DbReader *reader = *connection ? allocate(1, sizeof *reader, task->error) : NULL;
+    if (!reader)
+        return NULL;
+    size_t columns = base->column_count;
+    size_t rows = MIN(divide_up(BATCH_CELLS, columns), BATCH_RECORDS);
+    *reader = (DbReader){
+        .reader = {next_rows, close_reader},
+        .input = input,
+        .connection = *connection,
+        .task = task,
+        .batch_rows = rows,
+        .row = allocate(columns, sizeof(SqlValue), task->error),
+        .cells = allocate(rows * columns, sizeof(Bytes), task->error),
+        .cell_starts = allocate(rows * columns, sizeof(size_t), task->error),
+    };
+    if (!failed(task->error) && db_start_split(input, piece->start, reader->connection, task))
+        return &reader->reader;
+    close_reader(&reader->reader);
+    return NULL;
+}
