@@ -25,7 +25,7 @@ typedef struct SqlValue {
 /* A Column.scale that only the data can settle. Until then `kind` is a guess. */
 enum { SCALE_UNKNOWN = -1, TYPE_UNKNOWN = -2 };
 
-enum { MAX_DB_SCALE = 38, MAX_SQL_PARAMETERS = 2 };
+enum { MAX_SQL_PARAMETERS = 2 };
 
 typedef struct Columns {
     Column *items;

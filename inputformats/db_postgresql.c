@@ -9,6 +9,7 @@
 #ifdef HAVE_POSTGRESQL
 
 #include "engine/base/text.h"
+#include "engine/fields/number.h"
 
 #include <errno.h>
 #include <libpq-fe.h>
@@ -336,8 +337,8 @@ static Column numeric_column(int modifier)
     int precision = (modifier - 4) >> 16, scale = (((modifier - 4) & 0x7ff) ^ 0x400) - 0x400;
     int digits = MAX(precision - MIN(scale, 0), scale);
     return (Column){.kind = VALUE_NUMBER,
-                    .scale = MIN(MAX(scale, 0), MAX_DB_SCALE),
-                    .digits = digits <= MAX_DB_SCALE ? digits : 0};
+                    .scale = MIN(MAX(scale, 0), MAX_DIGITS),
+                    .digits = digits <= MAX_DIGITS ? digits : 0};
 }
 
 static Column column_of_type(Oid type, int modifier)
@@ -417,7 +418,7 @@ static bool find_scales(DbInput *input, Columns columns, Task *task)
             continue;
         const char *name = db_quote_name(input, column->name, task->error);
         if (!name || !buffer_printf(sql, task->error, "%s least(coalesce(max(scale(%s)), 0), %d)",
-                                    count++ ? "," : "SELECT", name, MAX_DB_SCALE))
+                                    count++ ? "," : "SELECT", name, MAX_DIGITS))
             return false;
     }
     if (count && (!buffer_printf(sql, task->error, " %s", input->rows) ||

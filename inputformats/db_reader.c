@@ -5,6 +5,8 @@
 #include "inputformats/db.h"
 
 #include "engine/base/text.h"
+#include "engine/fields/encode.h"
+#include "engine/fields/format.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -13,8 +15,7 @@
 
 enum {
     BATCH_CELLS = 16 * KIB,
-    /* What a cell can need beyond its bytes: any double in full, or zeros up to the scale. */
-    CELL_ROOM = 400,
+    CELL_ROOM = NUMBER_TEXT_MAX, /* that a cell can need beyond its bytes */
 };
 
 typedef struct DbReader {
@@ -30,65 +31,27 @@ typedef struct DbReader {
     size_t *cell_starts; /* in the task's window, which moves as it grows; SIZE_MAX for null */
 } DbReader;
 
-static uint8_t *put_zeros(uint8_t *out, int count)
-{
-    while (count-- > 0)
-        *out++ = '0';
-    return out;
-}
-
 /* Completes a number that has `decimals` of them so far. */
 static uint8_t *pad_to_scale(uint8_t *out, int decimals, int scale)
 {
     if (!decimals && scale)
         *out++ = '.';
-    return put_zeros(out, scale - decimals);
-}
-
-/* Writes the number `digits` / 10^decimals. */
-static uint8_t *put_shifted(uint8_t *out, uint64_t digits, int decimals, int scale)
-{
-    for (; decimals > 0 && digits % 10 == 0; decimals--)
-        digits /= 10;
-    uint8_t text[INTEGER_TEXT_MAX];
-    int count = (int)(put_unsigned(text, digits) - text), whole = count - decimals;
-    if (decimals <= 0)
-        return pad_to_scale(put_zeros(mempcpy(out, text, count), -decimals), 0, scale);
-    out = whole > 0 ? mempcpy(out, text, whole) : put_zeros(out, 1);
-    *out++ = '.';
-    out = mempcpy(put_zeros(out, -whole), text + MAX(whole, 0), MIN(count, decimals));
-    return pad_to_scale(out, decimals, scale);
-}
-
-/* Writes the shortest digits that read back as `magnitude`, with no exponent. */
-static uint8_t *put_shortest(uint8_t *out, double magnitude, int scale)
-{
-    uint8_t text[SCALAR_TEXT_MAX + 1], *at = text;
-    *put_java_real(text, magnitude, false) = '\0';
-    uint64_t digits = 0;
-    int decimals = 0;
-    for (bool after_point = false; *at && *at != 'E'; at++) {
-        decimals += after_point;
-        if (*at == '.')
-            after_point = true;
-        else
-            digits = digits * 10 + (*at - '0');
-    }
-    if (*at)
-        decimals -= (int)strtol((const char *)at + 1, NULL, 10);
-    return put_shifted(out, digits, decimals, scale);
+    for (; decimals < scale; decimals++)
+        *out++ = '0';
+    return out;
 }
 
 /* SQLite keeps a decimal as a double, and vouches for 15 digits of it. What its arithmetic leaves
  * beyond those, as in 0.1 + 0.2, is no part of the number. */
 static uint8_t *put_real_as_decimal(uint8_t *out, double real, int scale)
 {
-    if (real < 0)
-        *out++ = '-';
-    double magnitude = fabs(real), scaled = magnitude * pow(10, scale), whole = nearbyint(scaled);
-    if (whole < 1e15 && fabs(scaled - whole) <= scaled * 3 * DBL_EPSILON)
-        return put_shifted(out, (uint64_t)whole, scale, scale);
-    return put_shortest(out, magnitude, scale);
+    double scaled = real * pow(10, scale), whole = nearbyint(scaled);
+    if (fabs(whole) < 1e15 && fabs(scaled - whole) <= fabs(scaled) * 3 * DBL_EPSILON)
+        return put_number(out, (int64_t)whole, scale);
+    Int128 number;
+    return isfinite(real) && !decimal_rescale(decimal_of_real(real, false), scale, &number)
+               ? put_number(out, number, scale)
+               : put_java_real(out, real, false);
 }
 
 static uint8_t *put_text_as_decimal(uint8_t *out, Bytes text, int scale)
@@ -108,9 +71,8 @@ static uint8_t *put_cell(uint8_t *out, const SqlValue *value, const Column *colu
     if (value->type == SQL_INTEGER)
         return pad_to_scale(put_signed(out, value->integer), 0, column->scale);
     if (value->type == SQL_REAL)
-        return column->kind == VALUE_NUMBER && isfinite(value->real)
-                   ? put_real_as_decimal(out, value->real, column->scale)
-                   : put_java_real(out, value->real, false);
+        return column->kind == VALUE_NUMBER ? put_real_as_decimal(out, value->real, column->scale)
+                                            : put_java_real(out, value->real, false);
     if (value->type == SQL_BLOB && (column->kind == VALUE_NUMBER || column->kind == VALUE_FLOAT))
         return mempcpy(put_hex(mempcpy(out, "x'", 2), value->bytes), "'", 1);
     if (column->scale)

@@ -10,6 +10,7 @@
 #ifdef HAVE_SQLITE
 
 #include "engine/base/text.h"
+#include "engine/fields/number.h"
 
 #include <errno.h>
 #include <math.h>
@@ -322,7 +323,7 @@ static Column column_of_type(const char *type)
         const char *comma = strchr(type, ',');
         long scale = comma ? strtol(comma + 1, NULL, 10) : SCALE_UNKNOWN;
         return (Column){.kind = VALUE_NUMBER,
-                        .scale = scale < 0 || scale > MAX_DB_SCALE ? SCALE_UNKNOWN : (int)scale};
+                        .scale = scale < 0 || scale > MAX_DIGITS ? SCALE_UNKNOWN : (int)scale};
     }
     bool likely_number = !*type || mentions(type, "BOOL");
     return (Column){.kind = likely_number ? VALUE_NUMBER : VALUE_TEXT, .scale = TYPE_UNKNOWN};

@@ -1,0 +1,39 @@
+/* Values as the bytes of fields: the inverse of decoding.
+ *
+ * An encode_ function fills all of a field's bytes and nothing more, and returns NULL; or it
+ * returns why the value does not fit. Nothing is cut, and only floats are rounded. */
+#pragma once
+
+#include "engine/fields/layout.h"
+
+/* One thread's means of encoding. */
+typedef struct Encoder {
+    const Encoding *encoding; /* NULL: text passes untouched */
+    Converter *converter;
+    bool wide;       /* a digit is more than one byte, as in UTF-16 */
+    Bytes blank;     /* one, encoded */
+    Buffer *scratch; /* for a value on its way to text */
+    Error *error;    /* set only if memory runs out */
+} Encoder;
+
+/* `encoding` may be NULL. The Encoder lasts as long as the arena. */
+MUST_CHECK Encoder *encoder_new(const Encoding *encoding, Arena *arena, Error *error);
+
+/* Appends UTF-8 `text`, encoded. */
+MUST_CHECK const char *encoder_append(Encoder *encoder, Bytes text, Buffer *out);
+
+MUST_CHECK const char *encode_blanks(const Encoder *encoder, uint8_t *out, size_t length);
+
+/* `column` describes the value, which may be of another kind than the field. */
+MUST_CHECK const char *encode_value(Encoder *encoder, const Field *field, const Column *column,
+                                    const Value *value, uint8_t *out);
+
+/* One entry of the field's `null` list. `column` is the field's own. */
+MUST_CHECK const char *encode_null(Encoder *encoder, const Field *field, const Column *column,
+                                   const NullValue *null, uint8_t *out);
+
+/* The shortest decimal that reads back as the finite `real`. Its scale may be negative. */
+Decimal decimal_of_real(double real, bool single);
+
+/* The digits that stand for `decimal` at `scale`. Either scale may be negative. */
+MUST_CHECK const char *decimal_rescale(Decimal decimal, int scale, Int128 *number);

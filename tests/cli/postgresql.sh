@@ -1,0 +1,231 @@
+#!/usr/bin/env bash
+# The db format against a throwaway PostgreSQL server, which listens only on a private socket.
+# shellcheck source=tests/cli/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+skip() {
+    echo "skipped: $1"
+    exit 77
+}
+
+grep -q 'define HAVE_POSTGRESQL' "$BUILD_DIR/config.h" || skip "built without libpq"
+PATH=$(pg_config --bindir 2>/dev/null):$PATH
+command -v initdb >/dev/null || skip "the PostgreSQL server is not installed"
+
+# Nothing of the caller's may lead to another server.
+unset "${!PG@}"
+# Under /tmp because a socket's path must be short, and the server's user must reach it.
+server=$(mktemp -d /tmp/minimr-pg.XXXXXX)
+export PGHOST=$server PGUSER=owner PGDATABASE=postgres PGPASSFILE=$server/pgpass
+URL="postgresql:///postgres?host=$server"
+
+# The server refuses to run as root.
+as_server() {
+    if ((EUID == 0)); then
+        (cd / && setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups "$@")
+    else
+        "$@"
+    fi
+}
+
+stop_server() {
+    as_server pg_ctl -D "$server/data" -m immediate -s stop
+    rm -rf "$server"
+}
+
+start_server() {
+    trap stop_server EXIT
+    ((EUID != 0)) || chown nobody "$server"
+    as_server initdb -D "$server/data" -U owner -A trust -E UTF8 --no-locale --no-sync >/dev/null &&
+        printf 'local all %s\n' 'clerk scram-sha-256' 'all trust' >"$server/data/pg_hba.conf" &&
+        as_server pg_ctl -D "$server/data" -l "$server/log" -w -s start \
+            -o "-c listen_addresses= -k $server -c fsync=off -c shared_buffers=16MB"
+}
+
+sql() { psql -XqAt -v ON_ERROR_STOP=1 -c "$1"; }
+
+# job INPUT_KEYS [TOP_KEYS]: writes job.json.
+job() {
+    echo "{\"input\": {\"format\": \"db\", \"url\": \"$URL\", $1}${2:+, $2}}" >job.json
+}
+
+SELECT='"job": {"type": "select"}'
+TOTAL='"job": {"type": "aggregate", "values": {"rows": "count()", "total": "sum(amount)"}}'
+
+# await CONDITION: waits until some other session meets it.
+await() {
+    for _ in {1..400}; do
+        [[ -z $(sql "SELECT 1 FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND $1") ]] ||
+            return 0
+        sleep 0.05
+    done
+    fail "no session came to: $1"
+}
+
+test_types_read_the_same_whatever_the_session_defaults() {
+    sql "CREATE TABLE types (i int8, d numeric(9, 2), n numeric, round numeric(3, -2), r float4,
+             f float8, b bytea, yes bool, c char(4), day date, t text);
+         INSERT INTO types VALUES
+             (-9223372036854775808, 59.8, 1.5, 1234, 0.1, 0.1::float8 + 0.2, '\\x00ff', true, 'ab',
+              '2024-03-17', 'é'),
+             (NULL, NULL, 2.125, NULL, NULL, NULL, NULL, false, NULL, NULL, ''),
+             (1, 0, 7, 0, '-Infinity', 'NaN', '', NULL, '', NULL, NULL)"
+    job '"table": "types"' "$SELECT"', "output": {"format": "csv", "escape_formulas": false}'
+    PGOPTIONS='-c DateStyle=German -c bytea_output=escape -c extra_float_digits=0' \
+        PGCLIENTENCODING=LATIN1 expect_status 0 minimr run -q job.json
+    expect_equal "$(cat stdout)" 'i,d,n,round,r,f,b,yes,c,day,t
+-9223372036854775808,59.80,1.500,1200,0.1,0.30000000000000004,00ff,true,ab,2024-03-17,é
+,,2.125,,,,,false,,,""
+1,0.00,7.000,0,-Infinity,NaN,"",,"",,'
+}
+
+test_a_number_that_is_not_one_is_a_bad_record() {
+    local values="VALUES (1.5), ('NaN'), ('Infinity'), (1e40), (2)"
+    job "\"query\": \"SELECT column1 AS amount FROM ($values) AS v;\"" "$TOTAL"
+    expect_status 1 minimr run -q job.json
+    expect_in stderr amount
+    expect_equal "$(minimr run -q job.json -D input.bad_records.limit=3)" $'2\t3.5'
+}
+
+test_every_row_is_read_once_whatever_it_is_split_by() {
+    local collation column
+    collation=$(sql "SELECT 'COLLATE \"en-x-icu\"' FROM pg_collation WHERE collname = 'en-x-icu'")
+    sql "CREATE TYPE mood AS ENUM ('sad', 'ok', 'glad');
+         CREATE TABLE mixed AS SELECT i AS id, nullif(i % 50, 7)::int2 AS small,
+             CASE i WHEN 1 THEN -9223372036854775808 WHEN 2 THEN 9223372036854775807 END AS big,
+             CASE WHEN i % 9 = 0 THEN 'NaN' ELSE i / 7.0 END AS exact,
+             CASE WHEN i % 9 = 0 THEN 'NaN' ELSE (i / 7.0)::float4 END AS single,
+             date '2024-01-01' + i AS day, timestamptz '2024-10-27' + i * interval '61.5s' AS time,
+             (ARRAY['a', 'B', 'é', 'Z', '_', 'it''s', ''])[i % 8] || i % 3 $collation AS word,
+             chr(65 + i % 20)::char(3) AS code, md5(i::text)::uuid AS uuid, i % 2 = 0 AS even,
+             decode(md5(i::text), 'hex') AS blob, (enum_range(NULL::mood))[i % 4] AS mood
+         FROM generate_series(1, 1500) AS i"
+    for column in small big exact single day time word code uuid even blob mood; do
+        job "\"table\": \"mixed\", \"columns\": [\"id\"], \"split_by\": \"$column\",
+             \"split\": {\"count\": 7}" "$SELECT"
+        expect_equal "$(PGTZ=Europe/Paris minimr run -q job.json | sort -n)" "$(seq 1500)"
+        (($(minimr splits job.json --json | jq 'map(.where) | unique | length') > 1))
+    done
+}
+
+test_names_are_found_as_written_or_as_sql_reads_them() {
+    sql 'CREATE SCHEMA shop; CREATE TABLE shop.orders ("Order Id" int PRIMARY KEY, doc json);
+         INSERT INTO shop.orders VALUES (1), (2); CREATE VIEW "My; View" AS TABLE shop.orders'
+    local table
+    for table in shop.orders Shop.Orders 'My; View'; do
+        job "\"table\": \"$table\", \"columns\": [\"order id\"]" "$SELECT"
+        expect_equal "$(minimr run -q job.json)" $'1\n2'
+    done
+    job '"table": "shop.orders", "split": {"count": 2}'
+    expect_equal "$(minimr splits job.json --json | jq -r '.[1].where')" '"Order Id" >= 2'
+    expect_status 2 minimr run job.json -D 'input.table=no such'
+    expect_in stderr 'no table or view named "no such"'
+    expect_status 2 minimr run job.json -D 'input.where=nothing > 1'
+    expect_in stderr 'column "nothing" does not exist'
+    # shellcheck disable=SC2016 # an SQL parameter
+    expect_status 2 minimr run job.json -D 'input.where="Order Id" = $1'
+    expect_in stderr 'cannot hold parameters'
+    sql "UPDATE shop.orders SET doc = '1'"
+    expect_status 2 minimr run job.json -D input.split_by=doc
+    expect_in stderr 'cannot split by "doc"'
+}
+
+test_all_splits_read_one_snapshot_while_a_writer_commits() {
+    sql "CREATE TABLE accounts (id int PRIMARY KEY, place int, amount numeric(12, 2));
+         INSERT INTO accounts SELECT i, i, 100 FROM generate_series(1, 5000) AS i"
+    sql "DO \$\$ BEGIN FOR i IN 1..10000000 LOOP
+             UPDATE accounts SET amount = amount - 0.07, place = 5001 - place WHERE id = i % 99 + 1;
+             UPDATE accounts SET amount = amount + 0.07 WHERE id = 5000 - i % 99;
+             COMMIT;
+         END LOOP; END \$\$" 2>/dev/null &
+    await "query LIKE 'DO %' AND state = 'active'"
+    job '"table": "accounts", "split_by": "place", "split": {"count": 20}' "$TOTAL"
+    for _ in 1 2 3; do
+        expect_equal "$(minimr run -q -j 4 job.json)" $'5000\t500000.00'
+    done
+    expect_equal "$(sql "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                         WHERE query LIKE 'DO %' AND state = 'active'")" t
+    expect_equal "$(sql "SELECT bool_or(amount <> 100) FROM accounts")" t
+}
+
+test_a_table_being_reloaded_is_not_read_as_empty() {
+    sql "CREATE TABLE reloaded AS SELECT 1 AS amount"
+    sql "TRUNCATE reloaded; INSERT INTO reloaded VALUES (2), (3);
+         DO \$\$ BEGIN FOR i IN 1..1000 LOOP
+             EXIT WHEN EXISTS (SELECT FROM pg_locks WHERE NOT granted); PERFORM pg_sleep(0.02);
+         END LOOP; END \$\$" &
+    await "wait_event = 'PgSleep' AND query LIKE 'TRUNCATE%'"
+    job '"table": "reloaded"' "$TOTAL"
+    expect_equal "$(minimr run -q job.json)" $'2\t5'
+}
+
+test_the_job_cannot_write_and_a_late_failure_leaves_no_output() {
+    sql "CREATE SEQUENCE counter"
+    job "\"query\": \"SELECT nextval('counter')\""
+    expect_status 1 minimr run job.json
+    expect_in stderr 'read-only transaction'
+    job '"query": "SELECT 1 / (5000 - i) FROM generate_series(1, 9999) AS i"'
+    expect_status 1 minimr run job.json -o out
+    expect_in stderr 'division by zero'
+    [[ ! -e out ]]
+    expect_status 0 minimr cat job.json --limit 3
+}
+
+# start_sleeping_job SECONDS: sets $pid.
+start_sleeping_job() {
+    job "\"query\": \"SELECT pg_sleep($1)\""
+    minimr run job.json -o out 2>stderr &
+    pid=$!
+    await "wait_event = 'PgSleep' AND query LIKE '%pg_sleep($1)%'"
+}
+
+test_a_wait_on_the_server_can_be_stopped() {
+    local pid status=0
+    start_sleeping_job 900
+    kill -TERM "$pid"
+    wait "$pid" || status=$?
+    expect_equal "$status" 143
+}
+
+test_a_lost_connection_fails_the_job() {
+    local pid status=0
+    start_sleeping_job 901
+    sql "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+         WHERE wait_event = 'PgSleep' AND query LIKE '%pg_sleep(901)%'" >/dev/null
+    wait "$pid" || status=$?
+    expect_equal "$status" 1
+    expect_in stderr 'terminating connection'
+    [[ ! -e out ]]
+}
+
+# expect_secret STATUS COMMAND...
+expect_secret() {
+    expect_status "$@"
+    ! grep -s sesame stdout stderr report.json || fail "a password was shown: $*"
+}
+
+test_passwords_work_and_are_never_shown() {
+    sql "CREATE ROLE clerk LOGIN PASSWORD 'open@sesame'"
+    local URL="postgresql://clerk@/postgres?host=$server" wrong
+    job '"query": "SELECT current_user"' "$SELECT"
+    expect_secret 1 minimr run job.json
+    expect_in stderr 'no password supplied'
+    PGPASSWORD=open@sesame expect_secret 0 minimr run job.json
+    expect_secret 0 minimr check job.json -D mapreduce.jdbc.password=open@sesame
+    local right="postgresql://clerk:open%40sesame@/postgres?host=$server"
+    expect_secret 0 minimr check job.json -D "input.url=$right"
+    expect_secret 0 minimr run job.json -D "input.url=$right" --report report.json
+    expect_equal "$(cat stdout)" clerk
+    expect_secret 1 minimr run job.json -D "input.url=${right/open/shut}" --report report.json
+    expect_in stderr 'password authentication failed'
+    for wrong in open@sesame open/sesame sesame%zz; do
+        expect_secret 2 minimr run job.json -D "input.url=${right/open%40sesame/$wrong}"
+        expect_in stderr %40
+    done
+    job '"query": "SELECT 1", "password": "sesame1"' \
+        '"properties": {"mapreduce.jdbc.password": "sesame2"}'
+    expect_secret 2 minimr check job.json
+}
+
+start_server || exit 1
+run_tests "$@"
