@@ -3,7 +3,6 @@
 
 #include "engine/base/text.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 enum {
@@ -187,19 +186,13 @@ static const Column *require_column(const DbInput *input, Columns columns, const
     return NULL;
 }
 
-/* Hadoop's property gives all the names in one string. */
-static bool split_at_commas(Strings *names, Arena *arena, Error *error)
+/* Hadoop's property is one string, often with blanks around its commas. */
+static const char *trimmed_name(const char *name, Arena *arena, Error *error)
 {
-    char *rest = arena_copy(arena, bytes_of(names->items[0]), error);
-    *names = (Strings){rest ? arena_array(arena, strlen(rest) + 1, sizeof(char *), error) : NULL};
-    if (!names->items)
-        return false;
-    for (char *name; (name = strsep(&rest, ","));) {
-        for (size_t size = strlen(name); size && isspace((unsigned char)name[size - 1]);)
-            name[--size] = '\0';
-        names->items[names->count++] = name + strspn(name, " \t\r\n");
-    }
-    return true;
+    Bytes text = bytes_of(name + strspn(name, " \t\r\n"));
+    while (text.size && text.data[text.size - 1] <= ' ')
+        text.size--;
+    return arena_copy(arena, text, error);
 }
 
 static bool choose_columns(const DbInput *input, Columns all, Columns *chosen, Error *error)
@@ -208,12 +201,11 @@ static bool choose_columns(const DbInput *input, Columns all, Columns *chosen, E
     *chosen = all;
     if (!names.count || (names.count == 1 && !strcmp(names.items[0], "*")))
         return true;
-    if (names.count == 1 && !find_column(all, names.items[0]) &&
-        !split_at_commas(&names, input->arena, error))
-        return false;
     *chosen = (Columns){arena_array(input->arena, names.count, sizeof(Column), error), names.count};
     for (size_t i = 0; chosen->items && i < names.count; i++) {
-        const Column *column = require_column(input, all, "columns", names.items[i], error);
+        const char *name = names.items[i];
+        name = find_column(all, name) ? name : trimmed_name(name, input->arena, error);
+        const Column *column = name ? require_column(input, all, "columns", name, error) : NULL;
         if (!column)
             return false;
         chosen->items[i] = *column;

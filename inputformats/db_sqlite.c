@@ -179,7 +179,7 @@ static Connection *sqlite_join(Connection *first, Task *task)
     Handle *handle = &pool->handles[atomic_fetch_add(&pool->joined, 1) % pool->count];
     *connection = (SqliteConnection){*first, pool, handle};
     sqlite3_limit(take_turn(connection, NULL), SQLITE_LIMIT_LENGTH,
-                  (int)task->plan->budget.record_limit);
+                  (int)MIN(task->plan->budget.record_limit, INT32_MAX));
     end_turn(connection);
     return &connection->connection;
 }
