@@ -1,0 +1,121 @@
+#include "tests/unit/harness.h"
+
+#include "engine/fields/number.h"
+#include "jobs/sums.h"
+
+#include <float.h>
+#include <math.h>
+
+#define LARGEST (powers_of_ten[MAX_DIGITS] - 1)
+
+static NumberSum repeated(Int128 number, size_t times)
+{
+    NumberSum sum = {0};
+    while (times--)
+        number_sum_add(&sum, number);
+    return sum;
+}
+
+TEST(only_the_final_sum_can_overflow)
+{
+    NumberSum up = repeated(LARGEST, 1000), down = repeated(-LARGEST, 999);
+    Int128 total;
+    CHECK(!number_sum_total(&up, &total));
+    CHECK(!number_sum_total(&down, &total));
+    number_sum_merge(&down, &up);
+    CHECK(number_sum_total(&down, &total) && total == LARGEST);
+    number_sum_add(&down, 1);
+    CHECK(!number_sum_total(&down, &total));
+
+    NumberSum wraps = repeated((Int128)1 << 126, 4); /* 0 in 128 bits */
+    CHECK(!number_sum_total(&wraps, &total));
+    NumberSum least = repeated(-LARGEST, 1);
+    CHECK(number_sum_total(&least, &total) && total == -LARGEST);
+}
+
+static int64_t mean_of(int64_t total, uint64_t count)
+{
+    NumberSum sum = repeated(total, 1);
+    sum.count = count;
+    Int128 mean;
+    REQUIRE(number_sum_mean(&sum, &mean));
+    return (int64_t)mean;
+}
+
+TEST(means_round_half_to_even)
+{
+    CHECK_INT(mean_of(1, 3), 3333);
+    CHECK_INT(mean_of(2, 3), 6667);
+    CHECK_INT(mean_of(1, 32), 312);
+    CHECK_INT(mean_of(3, 32), 938);
+    CHECK_INT(mean_of(-1, 32), -312);
+    CHECK_INT(mean_of(-3, 32), -938);
+    CHECK_INT(mean_of(1, 20000), 0);
+    CHECK_INT(mean_of(1, 19999), 1);
+    CHECK_INT(mean_of(INT64_MAX, INT64_MAX - 1), 10000);
+}
+
+TEST(a_mean_may_fit_where_its_sum_does_not)
+{
+    Int128 mean, largest = powers_of_ten[MAX_DIGITS - MEAN_DECIMALS] - 1;
+    NumberSum sum = repeated(-largest, 100000);
+    CHECK(number_sum_mean(&sum, &mean) && mean == -largest * 10000);
+    sum = repeated(largest + 1, 3);
+    CHECK(!number_sum_mean(&sum, &mean));
+    sum = repeated(largest + 1, 100000); /* rounds up to 10^38 */
+    number_sum_add(&sum, largest);
+    CHECK(!number_sum_mean(&sum, &mean));
+}
+
+/* NAN if it overflows. */
+static double quotient(const double *reals, size_t count, uint64_t divisor)
+{
+    RealSum halves[2] = {0};
+    for (size_t i = 0; i < count; i++)
+        real_sum_add(&halves[i % 2], reals[i]);
+    real_sum_merge(&halves[0], &halves[1]);
+    double result;
+    return real_sum_divide(&halves[0], divisor, &result) ? result : NAN;
+}
+
+#define DIVIDE(divisor, ...)                                                                       \
+    quotient((double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})), divisor)
+
+TEST(float_sums_are_rounded_once)
+{
+    CHECK(DIVIDE(1, 1e308, 1, -1e308) == 1);
+    CHECK(DIVIDE(1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1) == 1);
+    CHECK(DIVIDE(1, 1, 0x1p-53) == 1);
+    CHECK(DIVIDE(1, 1, 0x1p-53, 5e-324) == 1 + DBL_EPSILON);
+    CHECK(DIVIDE(1, -1 - DBL_EPSILON, -0x1p-53, 5e-324) == -1 - DBL_EPSILON);
+    CHECK(DIVIDE(1, DBL_MAX, DBL_MAX, -DBL_MAX) == DBL_MAX);
+    CHECK(DIVIDE(2, DBL_MAX, DBL_MAX) == DBL_MAX);
+    CHECK(isnan(DIVIDE(1, DBL_MAX, DBL_MAX)));
+    CHECK(DIVIDE(1, 2.5, -2.5) == 0);
+}
+
+TEST(infinities_add_as_in_ieee_arithmetic)
+{
+    CHECK(DIVIDE(1, 1, -INFINITY, DBL_MAX) == -INFINITY);
+    RealSum sum = {0};
+    real_sum_add(&sum, INFINITY);
+    real_sum_add(&sum, -INFINITY);
+    double result;
+    CHECK(real_sum_divide(&sum, 1, &result) && isnan(result));
+}
+
+/* One addition or one division in hardware is also rounded once. */
+TEST(float_sums_agree_with_the_hardware)
+{
+    Random random = {1};
+    size_t wrong = 0;
+    for (int i = 0; i < 100000; i++) {
+        int exponent = (int)random_below(&random, i % 4 ? 1950 : 100) - 1150;
+        double a = ldexp((double)(int64_t)random_next(&random), exponent);
+        double b = ldexp((double)(int64_t)random_next(&random), exponent + i % 70);
+        uint64_t divisor = 1 + random_below(&random, i % 2 ? 8 : 1000000);
+        wrong += DIVIDE(1, a, b) != a + b;
+        wrong += DIVIDE(divisor, a) != a / (double)divisor;
+    }
+    CHECK_INT(wrong, 0);
+}
