@@ -1,9 +1,10 @@
 #include "cli/report.h"
 
-#include "cli/document.h"
+#include "cli/report_page.h"
 #include "engine/base/machine.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 static const char *outcome_name(const Error *outcome)
 {
@@ -30,8 +31,7 @@ static void print_json_group(FILE *out, const char *group, json_t *counts)
     else
         print_json_string(out, bytes_of(group));
     fputs(": {", out);
-    json_object_foreach(counts, name, count)
-    {
+    json_object_foreach (counts, name, count) {
         fputs(separator, out);
         print_json_string(out, bytes_of(name));
         fprintf(out, ": %" JSON_INTEGER_FORMAT, json_integer_value(count));
@@ -48,7 +48,8 @@ static void print_json_counters(FILE *out, const RunReport *report)
                 report->counters[counter]);
     const char *group;
     json_t *counts;
-    json_object_foreach(report->user_counters, group, counts) print_json_group(out, group, counts);
+    json_object_foreach (report->user_counters, group, counts)
+        print_json_group(out, group, counts);
     fputs("\n  },\n", out);
 }
 
@@ -91,12 +92,76 @@ static void print_json(FILE *out, const Plan *plan, const RunReport *report, con
     fputs("}\n", out);
 }
 
+static void print_page_summary(FILE *out, const Plan *plan, const Timeline *timeline,
+                               const Error *outcome)
+{
+    if (failed(outcome)) {
+        fputs("<p><b>The job did not finish:</b> ", out);
+        print_html_text(out, outcome->message);
+        fputs("</p>\n", out);
+    }
+    fprintf(out,
+            "<p><b>%s</b> for %s in %zu split%s. The workers were busy %.0f%% of the time, the "
+            "longest task took %s, and memory peaked at %s.</p>\n",
+            duration_text(timeline->planning_seconds + timeline->run_seconds).text,
+            size_text(plan->input_bytes).text, plan->split_count, plan->split_count == 1 ? "" : "s",
+            100 * timeline_busy(timeline), duration_text(timeline_longest_task(timeline)).text,
+            size_text(peak_resident_bytes()).text);
+}
+
+static void print_page_phases(FILE *out, const Plan *plan, const RunReport *report)
+{
+    fprintf(out, "<h2>Phases</h2>\n<table>\n<tr><td>planning<td>%s\n",
+            duration_text(plan->planning_seconds).text);
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
+        fprintf(out, "<tr><td>%s<td>%s\n", phase_name(phase),
+                duration_text(report->phase_seconds[phase]).text);
+    fputs("</table>\n", out);
+}
+
+static void print_page_counters(FILE *out, const RunReport *report)
+{
+    fputs("<h2>Counters</h2>\n<div class=\"wide\"><table>\n", out);
+    for (Counter counter = 0; counter < COUNTER_COUNT; counter++)
+        if (report->counters[counter])
+            fprintf(out, "<tr><td>%s<td>%" PRIu64 "\n", counter_name(counter),
+                    report->counters[counter]);
+    const char *group, *name;
+    json_t *counts, *count;
+    json_object_foreach (report->user_counters, group, counts) {
+        json_object_foreach (counts, name, count) {
+            fputs("<tr><td>", out);
+            print_html_text(out, group);
+            fputs(": ", out);
+            print_html_text(out, name);
+            fprintf(out, "<td>%" JSON_INTEGER_FORMAT "\n", json_integer_value(count));
+        }
+    }
+    fputs("</table></div>\n", out);
+}
+
+static void print_page(FILE *out, const Plan *plan, const RunReport *report, const Error *outcome)
+{
+    Timeline timeline = {report->tasks, report->task_count, report->threads, plan->planning_seconds,
+                         report->seconds};
+    page_begin(out, "run", plan->name);
+    print_page_summary(out, plan, &timeline, outcome);
+    fputs("<h2>Timeline</h2>\n", out);
+    draw_timeline_legend(out);
+    draw_timeline(out, &timeline, plan->planning_seconds + report->seconds, PAGE_BLOCKS);
+    print_page_phases(out, plan, report);
+    print_page_counters(out, report);
+    page_end(out);
+}
+
 bool report_write(const char *path, const Plan *plan, const RunReport *report, const Error *outcome,
                   Error *error)
 {
     FILE *out = document_open(path, error);
     if (!out)
         return false;
-    print_json(out, plan, report, outcome);
+    const char *suffix = strrchr(path, '.');
+    bool page = suffix && (!strcasecmp(suffix, ".html") || !strcasecmp(suffix, ".htm"));
+    (page ? print_page : print_json)(out, plan, report, outcome);
     return document_close(out, path, error);
 }
