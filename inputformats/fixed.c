@@ -23,15 +23,14 @@ static void read_record_length(FixedInput *fixed, Options *options)
     size_t implied = layout && layout->copybook ? layout->root.length : 0;
     if (!implied)
         option_require(options, "record_length", "the length of a record in bytes");
-    fixed->length_origin =
-        option_given(options, "record_length") ? "record_length" : "the copybook";
+    fixed->length_origin = option_given(options, "record_length") || !implied
+                               ? "record_length"
+                               : arena_printf(options->arena, options->error,
+                                              "%s; record_length overrides it", layout->copybook);
     input->record_length = option_size(options, "record_length", implied, 1, MAX_RECORD_LENGTH);
     if (input->record_length > fixed->files.max_record_length)
         options_set_error(options, "record_length",
                           "is more than max_record_length; raise that too");
-    if (layout_has_fields(layout) && layout->root.length > input->record_length)
-        options_set_error(options, "record_length", "is %zu, but the fields take %zu bytes",
-                          input->record_length, layout->root.length);
     fixed->files.split_unit = input->record_length;
 }
 
@@ -58,7 +57,9 @@ static Input *configure(const InputFormat *format, Options *options)
     fixed->header_bytes = option_size(options, "header_bytes", 0, 0, INT64_MAX / 2);
     fixed->trailer_bytes = option_size(options, "trailer_bytes", 0, 0, LONGEST_TRAILER);
     fixed->check_line_ends = option_bool(options, "check_line_ends", true);
-    return options_ok(options) ? input : NULL;
+    return options_ok(options) && layout_check_length(input->layout, input->record_length, options)
+               ? input
+               : NULL;
 }
 
 static bool open_input(Input *input, Plan *plan, Error *error)

@@ -1,4 +1,5 @@
 /* KeyValueTextInputFormat: each line is cut at its first separator. Without one, it is all key. */
+#include "engine/fields/layout.h"
 #include "inputformats/lines.h"
 
 typedef struct KeyValueInput {
@@ -16,6 +17,7 @@ static Input *configure(const InputFormat *format, Options *options)
     static const OptionSpec own[] = {
         {"separator", "mapreduce.input.keyvaluelinerecordreader.key.value.separator "
                       "key.value.separator.in.input.line"},
+        {"encoding"},
         {0},
     };
     static const Column columns[] = {{"key", VALUE_TEXT}, {"value", VALUE_TEXT}};
@@ -31,6 +33,7 @@ static Input *configure(const InputFormat *format, Options *options)
     input->key_is_position = false;
     input->columns = columns;
     input->column_count = COUNT_OF(columns);
+    input->layout = layout_for_encoding(options, LAYOUT_LINES);
     return options_ok(options) ? input : NULL;
 }
 

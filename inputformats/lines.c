@@ -1,6 +1,7 @@
 #include "inputformats/lines.h"
 
 #include "engine/base/machine.h"
+#include "engine/fields/layout.h"
 #include "inputformats/content.h"
 #include "inputformats/line_ends.h"
 
@@ -185,12 +186,17 @@ static bool widen_window(LineReader *reader, size_t known)
            file_input_check_length(files, source->file, start, source->offset - start, task);
 }
 
-/* A DOS end-of-file byte on a line of its own is no record. */
 static bool ends_with_dos_mark(const LineReader *reader, Bytes line)
 {
     const Source *source = &reader->source;
-    return source->ended && line.size == 1 && *line.data == DOS_END_OF_FILE &&
-           line.data + 1 == source->bytes.data + source->bytes.size;
+    return source->ended && line.size && line.data[line.size - 1] == DOS_END_OF_FILE &&
+           line.data + line.size == source->bytes.data + source->bytes.size;
+}
+
+/* A DOS end-of-file byte on a line of its own is no record. */
+static bool is_dos_mark(const LineReader *reader, Bytes line)
+{
+    return line.size == 1 && ends_with_dos_mark(reader, line);
 }
 
 /* How many lines can go out with skip_last lines still behind them; 0 only at the end. */
@@ -207,7 +213,7 @@ static bool count_releasable(LineReader *reader, Bytes *scratch, size_t *count)
             break;
         if (!found && !widen_window(reader, known))
             return false;
-        reader->lines_ahead += found - (found && ends_with_dos_mark(reader, scratch[found - 1]));
+        reader->lines_ahead += found - (found && is_dos_mark(reader, scratch[found - 1]));
         reader->ahead_offset += size;
     }
     *count = MIN(reader->lines_ahead - MIN(reader->lines_ahead, held), BATCH_RECORDS);
@@ -231,10 +237,13 @@ static bool take_lines(LineReader *reader, Batch *batch, size_t size)
         batch->positions[0] = 0;
     reader->after_mark = false;
     reader->lines_ahead -= MIN(reader->lines_ahead, batch->count);
-    if (ends_with_dos_mark(reader, batch->values[batch->count - 1])) {
+    Bytes *last = &batch->values[batch->count - 1];
+    if (is_dos_mark(reader, *last)) {
         batch->count--;
         task->counters[COUNTER_MAP_INPUT_RECORDS]++;
         task->counters[COUNTER_SKIPPED_RECORDS]++;
+    } else if (layout_has_fields(files->input.layout) && ends_with_dos_mark(reader, *last)) {
+        last->size--;
     }
     source_consume(source, size);
     return true;

@@ -3,6 +3,7 @@
  * As in Hadoop, the split for lines that occupy [b, e) is [b - 1, e - 1), so that the line reader's
  * rule of ownership picks just those; the first starts at 0. After an empty first line the second
  * split starts at 0 too, so which is first is told from the list, not from the offset. */
+#include "engine/fields/layout.h"
 #include "inputformats/lines.h"
 
 typedef struct NLineInput {
@@ -15,6 +16,7 @@ static Input *configure(const InputFormat *format, Options *options)
     static const OptionSpec own[] = {
         {"lines_per_split",
          "mapreduce.input.lineinputformat.linespermap mapred.line.input.format.linespermap"},
+        {"encoding"},
         {0},
     };
     NLineInput *input = line_input_configure(options, own, sizeof *input);
@@ -24,6 +26,7 @@ static Input *configure(const InputFormat *format, Options *options)
         options_set_error(options, "split",
                           "does not apply to nline, whose splits are set by lines_per_split");
     input->lines_per_split = (uint64_t)option_integer(options, "lines_per_split", 1, 1, INT64_MAX);
+    input->lines.files.input.layout = layout_for_encoding(options, LAYOUT_LINES);
     return options_ok(options) ? &input->lines.files.input : NULL;
 }
 

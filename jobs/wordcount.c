@@ -1,5 +1,6 @@
 /* How often each word occurs. */
 #include "engine/base/machine.h"
+#include "engine/fields/scan.h"
 #include "jobs/counting.h"
 #include "jobs/words.h"
 
@@ -7,7 +8,13 @@ typedef struct WordCount {
     CountingJob counting;
     WordRules rules;
     bool use_avx2;
+    const Scan **scans; /* by input; NULL where the words are those of the whole value */
 } WordCount;
+
+typedef struct WordCounter {
+    Buffer *text;
+    Scanner *scanner; /* made when it is first needed */
+} WordCounter;
 
 static bool count_words(void *task, const Bytes *words, size_t count)
 {
@@ -16,7 +23,13 @@ static bool count_words(void *task, const Bytes *words, size_t count)
 
 static void *start_worker(const Job *job, Task *task)
 {
-    return arena_buffer(&task->arena, task->error);
+    WordCounter *counter = ARENA_NEW(&task->arena, WordCounter, task->error);
+    return counter && (counter->text = arena_buffer(&task->arena, task->error)) ? counter : NULL;
+}
+
+static bool rewrites_text(const WordCount *job)
+{
+    return job->rules.fold_case || job->rules.letters_only;
 }
 
 /* A SequenceFile's numbers have words too: their text. */
@@ -48,25 +61,93 @@ static bool normalize_batch(const WordCount *job, Task *task, const Batch *batch
 
 static bool count_batch(const WordCount *job, Task *task, const Batch *batch)
 {
-    if (!job->rules.fold_case && !job->rules.letters_only &&
+    if (!rewrites_text(job) && !task->plan->output->needs_utf8 &&
         writable_is_string(batch->input->value_type))
         return split_words(batch->values, batch->count, job->use_avx2, count_words, task);
-    Buffer *text = task->state;
+    Buffer *text = ((WordCounter *)task->state)->text;
     return normalize_batch(job, task, batch, text) &&
            split_words(&(Bytes){text->data, text->size}, 1, job->use_avx2, count_words, task);
 }
 
-static bool map(const Job *job, Task *task)
+/* The scanner has rejected what is not UTF-8, if that matters. */
+static bool count_column(const WordCount *job, Task *task, Vector column, size_t rows)
 {
+    Bytes texts[BATCH_RECORDS], invalid;
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++)
+        if (!column.nulls[i])
+            texts[count++] = column.values[i].bytes;
+    if (!rewrites_text(job))
+        return split_words(texts, count, job->use_avx2, count_words, task);
+    Buffer *text = ((WordCounter *)task->state)->text;
+    text->size = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!normalize_words(job->rules, texts[i], text, &invalid, task->error) ||
+            !buffer_append(text, " ", 1, task->error))
+            return false;
+    return !count ||
+           split_words(&(Bytes){text->data, text->size}, 1, job->use_avx2, count_words, task);
+}
+
+static bool count_fields(const WordCount *job, Task *task, const Batch *batch)
+{
+    const Scan *scan = job->scans[batch->input->index];
+    Scanner **scanner = &((WordCounter *)task->state)->scanner;
+    if (*scanner ? !scanner_switch(*scanner, scan) : !(*scanner = scanner_new(scan, task)))
+        return false;
+    scanner_start(*scanner, batch);
+    for (const ScannedRows *scanned; (scanned = scanner_next(*scanner));)
+        for (size_t i = 0; i < scan->column_count; i++)
+            if (!count_column(job, task, scanned->rows.columns[i], scanned->rows.count))
+                return false;
+    return !failed(task->error);
+}
+
+static bool map(const Job *base, Task *task)
+{
+    const WordCount *job = (const WordCount *)base;
     for (const Batch *batch; (batch = task_next_batch(task));)
-        if (!count_batch((const WordCount *)job, task, batch))
+        if (!(job->scans[batch->input->index] ? count_fields : count_batch)(job, task, batch))
             return false;
     return true;
 }
 
+/* The named fields, or else all that are text. */
+static Scan *scan_words(const Input *input, Strings names, Options *options)
+{
+    Scan *scan = scan_new(input, options);
+    for (size_t i = 0; scan && i < names.count; i++)
+        if (!scan_add_group(scan, options, "fields", names.items[i]))
+            return NULL;
+    if (!scan || (!names.count && !scan_add_texts(scan, options)))
+        return NULL;
+    for (size_t i = 0; i < scan->column_count; i++)
+        if (scan->columns[i].kind != VALUE_TEXT)
+            options_set_error(options, "fields", "%s is not text, so it has no words",
+                              scan->columns[i].name);
+    if (!scan->column_count)
+        options_set_error(options, "type", "none of the input's fields is text");
+    return scan;
+}
+
+static void plan_scans(WordCount *job, Options *options, const Plan *plan)
+{
+    Strings names = option_strings(options, "fields");
+    job->scans = arena_array(options->arena, plan->input_count, sizeof(Scan *), options->error);
+    for (size_t i = 0; i < plan->input_count && options_ok(options); i++) {
+        const Input *input = plan->inputs[i];
+        Scan *scan = names.count || layout_has_fields(input->layout)
+                         ? scan_words(input, names, options)
+                         : NULL;
+        if (scan)
+            scan->needs_utf8 = rewrites_text(job);
+        job->scans[i] = scan;
+    }
+}
+
 static Job *configure(const JobType *type, Options *options, const Plan *plan)
 {
-    static const OptionSpec own[] = {{"fold_case"}, {"tokens"}, {"top"}, {0}};
+    static const OptionSpec own[] = {{"fields"}, {"fold_case"}, {"tokens"}, {"top"}, {0}};
     static const char *const tokens[] = {"whitespace", "words", NULL};
     options_allow(options, own);
     WordCount *job = ARENA_NEW(options->arena, WordCount, options->error);
@@ -78,6 +159,7 @@ static Job *configure(const JobType *type, Options *options, const Plan *plan)
     job->counting.top = (uint64_t)option_integer(options, "top", 0, 1, INT64_MAX);
     if (job->counting.top && !plan->reducers)
         options_set_error(options, "top", "needs totals, so reducers must not be 0");
+    plan_scans(job, options, plan);
     counting_job_init(&job->counting, plan, "word", job->counting.top);
     job->counting.job.start_worker = start_worker;
     job->counting.job.map = map;

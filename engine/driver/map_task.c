@@ -38,11 +38,17 @@ static const Batch *next_own_batch(Worker *worker)
 const Batch *task_next_batch(Task *task)
 {
     Worker *worker = task->worker;
-    if (failed(task->error))
-        return NULL;
-    const Batch *batch = worker->shared_feed ? next_shared_batch(worker) : next_own_batch(worker);
-    worker->current.records += batch ? batch->count : 0;
-    return batch;
+    while (!failed(task->error)) {
+        const Batch *batch =
+            worker->shared_feed ? next_shared_batch(worker) : next_own_batch(worker);
+        if (!batch)
+            break;
+        worker->current.records += batch->count;
+        batch = transcode(&worker->transcoder, batch, task);
+        if (batch && batch->count)
+            return batch;
+    }
+    return NULL;
 }
 
 static bool attempt_map(Worker *worker, const void *context)

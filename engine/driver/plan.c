@@ -8,6 +8,7 @@
 #include "engine/driver/rejects.h"
 #include "engine/driver/settings.h"
 #include "engine/driver/splits.h"
+#include "engine/fields/transcoder.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -90,6 +91,8 @@ static Input *configure_input(Options *options, const Catalog *catalog, const Re
         return NULL;
     input->format = format;
     input->name = name;
+    if (input_is_transcoded(input))
+        input->value_type = WRITABLE_TEXT;
     input->rejects = option_given(options, "bad_records") ? reject_policy_read(options) : rejects;
     return options_ok(options) ? input : NULL;
 }

@@ -88,7 +88,8 @@ Split plan_split(const Plan *plan, size_t index);
 /* The number of part files. */
 size_t plan_parts(const Plan *plan);
 
-/* Reads one split's records as mappers get them, piece after piece. Starts as {0}. */
+/* Reads one split's records, piece after piece. Mappers get them through transcode().
+ * Starts as {0}. */
 typedef struct SplitReader {
     Task *task;
     Split split;

@@ -53,6 +53,7 @@ void worker_free(Worker *worker)
 {
     feed_free(&worker->feed);
     parcel_free(&worker->parcel);
+    transcoder_free(&worker->transcoder);
     for (size_t i = 0; i < MAX_STAGES; i++)
         collector_free(&worker->collectors[i]);
     collector_free(&worker->uncombined);

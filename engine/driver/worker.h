@@ -7,6 +7,7 @@
 #include "engine/driver/run.h"
 #include "engine/driver/schedule.h"
 #include "engine/driver/sink.h"
+#include "engine/fields/transcoder.h"
 #include "engine/shuffle/collector.h"
 #include "engine/shuffle/grouper.h"
 #include "engine/shuffle/ranges.h"
@@ -56,6 +57,7 @@ struct Worker {
     Feed feed;
     Feed *shared_feed; /* the feed of the split being mapped, if it is offered */
     Parcel parcel;
+    Transcoder transcoder;
     uint64_t sequence;
 
     /* Emitting. */

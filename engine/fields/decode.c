@@ -1,10 +1,10 @@
 /* Decoding a column: for each type a loop with no call in it, which works a word at a time. */
 #include "engine/fields/decode.h"
 
+#include "engine/base/scan.h"
 #include "engine/fields/condition.h"
 #include "engine/fields/format.h"
 
-#define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define EVERY_BYTE(byte) (0x0101010101010101U * (byte))
 
 /* As many digits as always fit in an int64_t. */

@@ -6,7 +6,6 @@
 #include <math.h>
 
 const char record_too_short[] = "cut short by the end of the record";
-static const char not_in_encoding[] = "not valid text in the input's encoding";
 
 /* Converts into the free text room, without taking it. Data is NULL if the text is not valid. */
 static Bytes to_utf8(Decoding *decoding, Bytes raw)

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 
+const char not_in_encoding[] = "not valid text in the input's encoding";
+
 static bool is_open(iconv_t handle)
 {
     return (intptr_t)handle != -1;

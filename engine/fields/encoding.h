@@ -40,6 +40,9 @@ MUST_CHECK Converter *converter_new(const Encoding *encoding, Arena *arena, Erro
  * has room for growth * text.size bytes, and is padded. */
 MUST_CHECK uint8_t *converter_decode(Converter *converter, Bytes text, uint8_t *out);
 
+/* Why a record is bad when that fails. */
+extern const char not_in_encoding[];
+
 /* Converts UTF-8 `text` and returns the end. On NULL, errno is E2BIG if `room` is too little, and
  * anything else if the text is not UTF-8 or has a character that the encoding lacks. */
 MUST_CHECK uint8_t *converter_encode(Converter *converter, Bytes text, uint8_t *out, size_t room);

@@ -96,8 +96,7 @@ static bool read_input_when(Layout *layout, Options *options)
                             "expected an object that maps names to conditions, such as "
                             "{\"detail\": [[\"type\", \"==\", \"D\"]]}");
     const char *name;
-    json_object_foreach(object, name, conditions)
-    {
+    json_object_foreach (object, name, conditions) {
         const char *key = arena_printf(options->arena, options->error, "when.%s", name);
         Field *field = key ? named_field(layout, name, options, "when") : NULL;
         if (!field)
@@ -181,39 +180,44 @@ static bool check_column_names(const Layout *layout, Options *options)
                 : options_ok(options);
 }
 
-static bool refuse_options_of_fields(Options *options)
-{
-    static const char *const keys[] = {"when", "explode", "positions"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (option_given(options, keys[i]))
-            return options_fail(options, keys[i], "needs fields or a copybook");
-    return true;
-}
-
-const Layout *layout_configure(Options *options, LayoutUse use)
+static Layout *new_layout(Options *options, LayoutUse use, bool has_fields)
 {
     const Encoding *encoding = option_encoding(options, "encoding");
-    bool is_input = use != LAYOUT_OUTPUT;
-    bool has_fields = option_given(options, "fields") || option_given(options, "copybook");
     if (use == LAYOUT_LINES && encoding && !encoding->ascii_compatible)
         options_set_error(options, "encoding",
                           "line ends cannot be found in %s, which is not ASCII-compatible; use "
                           "format fixed or variable, or convert the file with iconv",
                           encoding->name);
-    if (is_input && option_given(options, "compiler") && !option_given(options, "copybook"))
-        options_set_error(options, "compiler", "needs a copybook");
-    if (!options_ok(options) || (is_input && !has_fields && !refuse_options_of_fields(options)) ||
-        (!has_fields && !encoding))
+    if (!options_ok(options) || (!has_fields && !encoding))
         return NULL;
-
     Layout *layout = ARENA_NEW(options->arena, Layout, options->error);
-    if (!layout)
-        return NULL;
-    *layout = (Layout){.use = use, .encoding = encoding, .root = {.type = FIELD_GROUP}};
-    if (has_fields && !(read_fields(layout, options) && layout_label_fields(layout, options) &&
-                        layout_flatten(layout, options) && check_column_names(layout, options)))
-        return NULL;
+    if (layout)
+        *layout = (Layout){.use = use, .encoding = encoding, .root = {.type = FIELD_GROUP}};
     return layout;
+}
+
+const Layout *layout_for_encoding(Options *options, LayoutUse use)
+{
+    return new_layout(options, use, false);
+}
+
+const Layout *layout_configure(Options *options, LayoutUse use)
+{
+    static const char *const keys_of_fields[] = {"when", "explode", "positions"};
+    bool has_copybook = option_given(options, "copybook");
+    bool has_fields = has_copybook || option_given(options, "fields");
+    if (!has_copybook && option_given(options, "compiler"))
+        options_set_error(options, "compiler", "needs a copybook");
+    for (size_t i = 0; i < COUNT_OF(keys_of_fields) && use != LAYOUT_OUTPUT && !has_fields; i++)
+        if (option_given(options, keys_of_fields[i]))
+            options_set_error(options, keys_of_fields[i], "needs fields or a copybook");
+
+    Layout *layout = new_layout(options, use, has_fields);
+    if (!layout || !has_fields)
+        return layout;
+    bool built = read_fields(layout, options) && layout_label_fields(layout, options) &&
+                 layout_flatten(layout, options) && check_column_names(layout, options);
+    return built ? layout : NULL;
 }
 
 bool layout_check_length(const Layout *layout, size_t record_length, Options *options)

@@ -150,6 +150,9 @@ extern const OptionSpec layout_options[];
  * each whole value. */
 const Layout *layout_configure(Options *options, LayoutUse use);
 
+/* The same for a format that takes only "encoding". */
+const Layout *layout_for_encoding(Options *options, LayoutUse use);
+
 static inline bool layout_has_fields(const Layout *layout)
 {
     return layout && layout->column_count;

@@ -39,17 +39,6 @@ static bool check_typed_keys(const Field *field, Options *options)
     return true;
 }
 
-/* Defaults are left out of the resolved settings, which would otherwise be mostly these. */
-static int given_choice(Options *options, const char *key, const char *const *names)
-{
-    return option_given(options, key) ? option_choice(options, key, names, 0) : 0;
-}
-
-static int64_t given_integer(Options *options, const char *key, int64_t least, int64_t most)
-{
-    return option_given(options, key) ? option_integer(options, key, 0, least, most) : 0;
-}
-
 static void read_representation(Field *field, Options *options)
 {
     static const char *const trims[] = {"both", "left", "right", "none", NULL};
@@ -59,12 +48,12 @@ static void read_representation(Field *field, Options *options)
     static const char *const formats[] = {"ieee", "ibm", NULL};
     static const char *const signs[] = {"trailing", "leading", "trailing_separate",
                                         "leading_separate", NULL};
-    field->trim = given_choice(options, "trim", trims);
-    field->sign = given_choice(options, "sign", signs);
-    field->little_endian = given_choice(options, "byte_order", orders);
-    field->ibm_float = given_choice(options, "format", formats);
-    field->scale = given_integer(options, "scale", -MAX_DIGITS, MAX_DIGITS);
-    field->is_unsigned = option_given(options, "signed") && !option_bool(options, "signed", true);
+    field->trim = option_choice(options, "trim", trims, 0);
+    field->sign = option_choice(options, "sign", signs, 0);
+    field->little_endian = option_choice(options, "byte_order", orders, 0);
+    field->ibm_float = option_choice(options, "format", formats, 0);
+    field->scale = option_integer(options, "scale", 0, -MAX_DIGITS, MAX_DIGITS);
+    field->is_unsigned = !option_bool(options, "signed", true);
     if (option_given(options, "align"))
         field->align = ALIGN_LEFT + option_choice(options, "align", sides, 0);
     if (option_given(options, "point"))
@@ -182,10 +171,11 @@ static Field *read_field(Field *group, size_t start, Options *options, LayoutUse
         return NULL;
     field->level = group->level + 1;
     field->name = option_string(options, "name", "");
-    field->type = option_given(options, "fields") ? FIELD_GROUP
-                                                  : given_choice(options, "type", field_type_names);
-    field->length = given_integer(options, "length", 1, MAX_RECORD_LENGTH);
-    field->occurs = given_integer(options, "occurs", 1, MAX_COLUMNS);
+    field->type = option_given(options, "fields")
+                      ? FIELD_GROUP
+                      : option_choice(options, "type", field_type_names, 0);
+    field->length = option_integer(options, "length", 0, 1, MAX_RECORD_LENGTH);
+    field->occurs = option_integer(options, "occurs", 0, 1, MAX_COLUMNS);
     if (option_given(options, "start"))
         field->start = group->start + option_integer(options, "start", 1, 1, MAX_RECORD_LENGTH) - 1;
     if (!*field->name)

@@ -31,7 +31,9 @@ Scan *scan_new(const Input *input, Options *options)
             return NULL;
         if (!input->key_is_position)
             pair[scan->available_count++] = writable_column("key", input->key_type);
-        pair[scan->available_count++] = writable_column("value", input->value_type);
+        /* A record of `fixed` or `variable` is a BytesWritable, but not meant to be read in hex. */
+        pair[scan->available_count++] =
+            writable_column("value", input->key_is_position ? WRITABLE_TEXT : input->value_type);
         scan->available = pair;
         scan->plain = true;
     }
@@ -207,14 +209,26 @@ bool scan_add_group(Scan *scan, Options *options, const char *key, const char *n
     return scan->column_count > count || options_fail(options, key, "%s holds only FILLER", name);
 }
 
-bool scan_add_all(Scan *scan, Options *options)
+static bool add_every(Scan *scan, Options *options, bool only_text)
 {
     if (!reserve(scan, options, scan->available_count))
         return false;
     for (size_t i = 0; i < scan->available_count; i++) {
         const Field *field = place_of(scan, i).field;
-        if (!(field && field->alias) && !add(scan, options, i, 0))
+        bool wanted =
+            !(field && field->alias) && (!only_text || scan->available[i].kind == VALUE_TEXT);
+        if (wanted && !add(scan, options, i, 0))
             return false;
     }
     return true;
+}
+
+bool scan_add_all(Scan *scan, Options *options)
+{
+    return add_every(scan, options, false);
+}
+
+bool scan_add_texts(Scan *scan, Options *options)
+{
+    return add_every(scan, options, true);
 }

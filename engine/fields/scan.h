@@ -36,6 +36,9 @@ typedef struct Scan {
     /* Each row stands for one whole record, since nothing is exploded: see Result.records_of. */
     bool whole_records;
 
+    /* A job may set this: text that is not UTF-8 makes a record bad. An output may ask it too. */
+    bool needs_utf8;
+
     /* The scanner's. Without fields, a Place's `start` is the index of its column. */
     const Place *places;
     struct Condition *where;
@@ -58,6 +61,7 @@ MUST_CHECK bool scan_add(Scan *scan, Options *options, const char *key, const ch
 MUST_CHECK bool scan_add_group(Scan *scan, Options *options, const char *key, const char *name);
 MUST_CHECK bool scan_add_available(Scan *scan, Options *options, size_t index);
 MUST_CHECK bool scan_add_all(Scan *scan, Options *options);
+MUST_CHECK bool scan_add_texts(Scan *scan, Options *options); /* all that are text */
 
 typedef struct Scanner Scanner;
 

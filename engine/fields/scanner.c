@@ -59,9 +59,10 @@ static bool check_utf8(Scanner *scanner, const Column *column, Vector vector)
 {
     for (size_t i = 0; i < scanner->count && column->kind == VALUE_TEXT; i++)
         if (!vector.nulls[i] && !is_utf8(vector.values[i].bytes))
-            return decode_fault(&scanner->decoding, column->name, vector.values[i].bytes,
-                                "not UTF-8, which the output needs; set the input's \"encoding\"",
-                                vector, i);
+            return decode_fault(
+                &scanner->decoding, column->name, vector.values[i].bytes,
+                "not UTF-8, which this job or its output needs; set the input's \"encoding\"",
+                vector, i);
     return true;
 }
 
@@ -131,6 +132,7 @@ static bool reject_bad_records(Scanner *scanner, uint16_t *indexes, size_t *coun
     return true;
 }
 
+/* The reader drops a DOS end-of-file byte, but not one that an editor has put a line end after. */
 static bool is_empty_line(Bytes line)
 {
     return !line.size || (line.size == 1 && line.data[0] == 0x1A);
@@ -265,7 +267,8 @@ static bool prepare(Scanner *scanner, const Scan *scan, Task *task)
         .scan = scan,
         .task = task,
         .rows_per_record = layout && layout->exploded ? layout->exploded->occurs : 1,
-        .checks_utf8 = task->plan->output->needs_utf8 && !(given && given->encoding),
+        .checks_utf8 =
+            (scan->needs_utf8 || task->plan->output->needs_utf8) && !(given && given->encoding),
         .skips_empty = layout && layout->use == LAYOUT_LINES,
         .match = pcre2_match_data_create(1, NULL),
     };

@@ -1,0 +1,181 @@
+/* `minimr check`: a job as minimr understands it. */
+#include "cli/cli.h"
+#include "cli/document.h"
+#include "engine/base/text.h"
+#include "engine/fields/layout_parts.h"
+
+/* More than a screen helps nobody; `minimr splits` lists them all. */
+enum { FILES_SHOWN = 20 };
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_padded(const char *text, size_t width)
+{
+    print_terminal_text(stdout, bytes_of(text));
+    for (const char *at = text; *at && width; at++)
+        width -= (*at & 0xC0) != 0x80;
+    printf("%*s", (int)width, "");
+}
+
+static void print_settings(const Plan *plan)
+{
+    const char *key;
+    json_t *value;
+    size_t width = 0;
+    json_object_foreach (plan->resolved, key, value)
+        width = MAX(width, strlen(key));
+    puts("settings");
+    json_object_foreach (plan->resolved, key, value) {
+        fputs("  ", stdout);
+        print_padded(key, width + 2);
+        json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        putchar('\n');
+    }
+}
+
+static void print_files(const Input *input)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < input->file_count; i++)
+        bytes += input->files[i].size;
+    printf(", %zu file%s, %s\n", input->file_count, plural(input->file_count),
+           size_text(bytes).text);
+    for (size_t i = 0; i < MIN(input->file_count, FILES_SHOWN); i++) {
+        const InputFile *file = &input->files[i];
+        printf("  %10s  ", file->stream ? "a stream" : size_text(file->size).text);
+        print_terminal_text(stdout, bytes_of(file_label(file)));
+        puts(file->codec ? " (compressed)" : "");
+    }
+    if (input->file_count > FILES_SHOWN)
+        printf("  and %zu more\n", input->file_count - FILES_SHOWN);
+}
+
+static void print_type(const Field *field, const Layout *layout)
+{
+    static const char *const signs[] = {"", ", sign leading", ", sign trailing separate",
+                                        ", sign leading separate"};
+    fputs(field->type == FIELD_GROUP ? "group" : field_type_names[field->type], stdout);
+    if (field->scale)
+        printf(", scale %d", field->scale);
+    printf("%s%s%s%s", field->is_unsigned ? ", unsigned" : "", signs[field->sign],
+           field->little_endian ? ", little-endian" : "", field->ibm_float ? ", ibm" : "");
+    if (field->picture) {
+        fputs(", PIC ", stdout);
+        print_terminal_text(stdout, bytes_of(field->picture));
+    }
+    if (field->occurs)
+        printf(", occurs %zu%s", field->occurs, field == layout->exploded ? ", exploded" : "");
+    if (field->depending_on)
+        printf(", depending on %s", field->depending_on->label);
+    if (field->when) {
+        fputs(", when ", stdout);
+        json_dumpf(field->when->conditions, stdout, JSON_REAL_PRECISION(15));
+    }
+}
+
+static size_t indent_of(const Field *field)
+{
+    return field->parent->parent ? 2 + indent_of(field->parent) : 0;
+}
+
+static const char *name_of(const Field *field)
+{
+    return field->label ? field->label : "FILLER";
+}
+
+static void print_layout(const Layout *layout)
+{
+    size_t width = strlen("name");
+    for (const Field *field = &layout->root; (field = field_after(field));)
+        width = MAX(width, indent_of(field) + strlen(name_of(field)));
+    printf("\n  level  %-*s  %7s  %7s  type\n", (int)width, "name", "start", "length");
+    for (const Field *field = &layout->root; (field = field_after(field));) {
+        size_t indent = indent_of(field);
+        printf("  %5.*d  %*s", layout->copybook ? 2 : 1, field->level, (int)indent, "");
+        print_padded(name_of(field), width - indent);
+        printf("  %7zu  %7zu  ", field->start + 1, field->length);
+        print_type(field, layout);
+        putchar('\n');
+    }
+    printf("  %zu column%s in %zu %s%s\n", layout->column_count, plural(layout->column_count),
+           layout->root.length, layout->by_characters ? "character" : "byte",
+           plural(layout->root.length));
+}
+
+static void print_columns(const Input *input)
+{
+    static const char *const kinds[] = {[VALUE_TEXT] = "text",
+                                        [VALUE_BYTES] = "bytes",
+                                        [VALUE_NUMBER] = "number",
+                                        [VALUE_FLOAT] = "float"};
+    size_t width = strlen("column");
+    for (size_t i = 0; i < input->column_count; i++)
+        width = MAX(width, strlen(input->columns[i].name));
+    printf("\n  %-*s  type\n", (int)width, "column");
+    for (const Column *column = input->columns; column < input->columns + input->column_count;
+         column++) {
+        fputs("  ", stdout);
+        print_padded(column->name, width + 2);
+        fputs(kinds[column->kind], stdout);
+        if (column->scale)
+            printf(", scale %d", column->scale);
+        putchar('\n');
+    }
+}
+
+static void print_input(const Input *input)
+{
+    fputs("\ninput", stdout);
+    if (input->name) {
+        putchar(' ');
+        print_terminal_text(stdout, bytes_of(input->name));
+    }
+    printf(": %s", input->format->name);
+    if (input->file_count)
+        print_files(input);
+    else
+        putchar('\n');
+    if (layout_has_fields(input->layout))
+        print_layout(input->layout);
+    else if (input->column_count)
+        print_columns(input);
+}
+
+static void print_plan(const Plan *plan)
+{
+    print_settings(plan);
+    for (size_t i = 0; i < plan->input_count; i++)
+        print_input(plan->inputs[i]);
+    size_t parts = plan_parts(plan);
+    printf("\n%zu split%s of %s in all, %zu thread%s, %s of memory, %zu part%s\n",
+           plan->split_count, plural(plan->split_count), size_text(plan->input_bytes).text,
+           plan->budget.threads, plural(plan->budget.threads), size_text(plan->budget.total).text,
+           parts, plural(parts));
+}
+
+static int check_main(int argc, char **argv)
+{
+    Error error = {0};
+    JobArguments arguments;
+    Plan *plan = parse_job_arguments(argc, argv, NULL, &arguments, &error)
+                     ? plan_load(&arguments.request, &error)
+                     : NULL;
+    if (plan && !arguments.quiet)
+        print_plan(plan);
+    plan_free(plan);
+    job_arguments_free(&arguments);
+    return finish_command(&error);
+}
+
+const Command check_command = {
+    .name = "check",
+    .summary = "validate a job, and print its settings, files and field layout",
+    .help = "usage: minimr check JOB [FLAG...]\n"
+            "\n"
+            "Reads no records and writes no output. With -q it prints only what is wrong.\n",
+    .takes_job = true,
+    .main = check_main,
+};
