@@ -1,0 +1,35 @@
+/* How pairs are written to a command and read back from it. */
+#pragma once
+
+#include "engine/io/spool.h"
+#include "engine/io/writable.h"
+#include "engine/task.h"
+
+typedef enum Framing {
+    FRAMING_TEXT,       /* key, separator, value, line end */
+    FRAMING_KEY_ONLY,   /* key, line end */
+    FRAMING_RAW_BYTES,  /* key and value, each after a 4-byte length */
+    FRAMING_VALUE_ONLY, /* value, line end; only towards a mapper */
+} Framing;
+
+typedef struct PairTypes {
+    WritableType key, value;
+} PairTypes;
+
+typedef struct Protocol {
+    Framing input, output; /* as the command sees them */
+    Bytes input_separator, output_separator;
+    size_t key_fields; /* the key ends at this occurrence of output_separator */
+} Protocol;
+
+/* Appends a pair, given in ordered form, as the command reads it. */
+MUST_CHECK bool protocol_write(const Protocol *protocol, PairTypes types, Pair pair, Buffer *out,
+                               Error *error);
+
+PairTypes protocol_output_types(const Protocol *protocol);
+
+typedef bool TakePairs(void *context, const Pair *padded_pairs, size_t count);
+
+/* Cuts all that a command wrote into pairs. `role` names the command in messages. */
+MUST_CHECK bool protocol_read(const Protocol *protocol, Spool *spool, const char *role, Task *task,
+                              TakePairs *take, void *context);

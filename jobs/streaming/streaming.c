@@ -1,0 +1,184 @@
+#include "jobs/streaming/streaming.h"
+
+#include "engine/driver/plan.h"
+#include "jobs/streaming/properties.h"
+#include "jobs/streaming/workspace.h"
+
+/* An interpreter takes some 20 ms to start, and ten times that or more to read this much. Larger
+ * splits would leave cores idle on inputs that a slow script needs many seconds for. */
+enum { LEAST_SPLIT = 4 * MIB };
+
+enum { DEFAULT_ATTEMPTS = 4, MAX_ATTEMPTS = 1000, DEFAULT_TIMEOUT_MS = 600000 };
+
+static const OptionSpec streaming_options[] = {
+    {"mapper"},
+    {"combiner"},
+    {"reducer"},
+    {"files"},
+    {"env"},
+    {"log"},
+    {"io"},
+    {"skip_empty_parts"},
+    {"map"},
+    {"reduce"},
+    {"sort_by"},
+    {"partition_by"},
+    {"key_separator", "mapreduce.map.output.key.field.separator map.output.key.field.separator"},
+    {"timeout_ms", "mapreduce.task.timeout mapred.task.timeout"},
+    {"check_exit_status", "stream.non.zero.exit.is.failure"},
+    {"reporter_prefix", "stream.stderr.reporter.prefix"},
+    {"property_limit", "stream.jobconf.truncate.limit"},
+    {0},
+};
+
+#define SIDE_OPTIONS(side)                                                                         \
+    {"input", "stream." side ".input"}, {"output", "stream." side ".output"},                      \
+        {"input_separator", "stream." side ".input.field.separator"},                              \
+        {"output_separator", "stream." side ".output.field.separator"},                            \
+        {"key_fields", "stream.num." side ".output.key.fields"},                                   \
+    {                                                                                              \
+        "attempts", "mapreduce." side ".maxattempts mapred." side ".max.attempts"                  \
+    }
+
+static const OptionSpec map_options[] = {
+    SIDE_OPTIONS("map"), {"ignore_key", "stream.map.input.ignoreKey"}, {0}};
+static const OptionSpec reduce_options[] = {SIDE_OPTIONS("reduce"), {0}};
+
+static const char *const framing_names[] = {"text", "keyonlytext", "rawbytes", NULL};
+
+static bool read_side(Options *side, const OptionSpec *keys, int framing, Protocol *protocol,
+                      unsigned *attempts)
+{
+    options_allow(side, keys);
+    if (!options_check_keys(side))
+        return false;
+    protocol->input = option_choice(side, "input", framing_names, framing);
+    protocol->output = option_choice(side, "output", framing_names, framing);
+    protocol->input_separator = option_bytes(side, "input_separator", bytes_of("\t"));
+    protocol->output_separator = option_bytes(side, "output_separator", bytes_of("\t"));
+    protocol->key_fields = (size_t)option_integer(side, "key_fields", 1, 1, INT32_MAX);
+    *attempts = (unsigned)option_integer(side, "attempts", DEFAULT_ATTEMPTS, 1, MAX_ATTEMPTS);
+    return options_ok(side);
+}
+
+static bool read_protocols(StreamingJob *job, Options *options)
+{
+    int framing = option_choice(options, "io", framing_names, FRAMING_TEXT);
+    Options map = option_object(options, "map"), reduce = option_object(options, "reduce");
+    if (!read_side(&map, map_options, framing, &job->map, &job->job.map_attempts) ||
+        !read_side(&reduce, reduce_options, framing, &job->reduce, &job->job.reduce_attempts))
+        return false;
+    job->ignore_key = option_given(&map, "ignore_key") ? option_bool(&map, "ignore_key", true) : -1;
+    return options_ok(options);
+}
+
+static bool read_commands(StreamingJob *job, Options *options)
+{
+    job->rules.timeout_ms = option_integer(options, "timeout_ms", DEFAULT_TIMEOUT_MS, 0, INT64_MAX);
+    job->rules.check_exit_status = option_bool(options, "check_exit_status", true);
+    job->reporter_prefix = option_bytes(options, "reporter_prefix", bytes_of("reporter:"));
+    job->property_limit = option_integer(options, "property_limit", -1, -1, INT32_MAX);
+    const char *log = option_string(options, "log", NULL);
+    job->logs_to_stderr = log && !strcmp(log, "-");
+    job->log_path = job->logs_to_stderr ? NULL : option_path(options, "log");
+    return options_ok(options) && belongings_read(&job->belongings, options) &&
+           program_read(&job->mapper, "mapper", &job->belongings, options) &&
+           program_read(&job->combiner, "combiner", &job->belongings, options) &&
+           program_read(&job->reducer, "reducer", &job->belongings, options);
+}
+
+static bool same_types(PairTypes a, PairTypes b)
+{
+    return a.key == b.key && a.value == b.value;
+}
+
+static bool settle_map_output(StreamingJob *job, Options *options, const Plan *plan)
+{
+    if (job->mapper.kind == PROGRAM_COMMAND) {
+        job->shuffled = protocol_output_types(&job->map);
+        return true;
+    }
+    job->shuffled = (PairTypes){plan->inputs[0]->key_type, plan->inputs[0]->value_type};
+    for (size_t i = 1; i < plan->input_count; i++)
+        if (!same_types(job->shuffled,
+                        (PairTypes){plan->inputs[i]->key_type, plan->inputs[i]->value_type}))
+            return options_fail(options, "mapper",
+                                "the inputs' keys or values differ in type; give a command, such "
+                                "as cat");
+    return true;
+}
+
+static bool fail_on_types(const StreamingJob *job, const char *needs, Options *options)
+{
+    return options_fail(options, "mapper", "gives %s keys and %s values, but %s; %s",
+                        writable_name(job->shuffled.key), writable_name(job->shuffled.value), needs,
+                        job->mapper.kind == PROGRAM_COMMAND ? "check stream.map.output"
+                                                            : "give a command, such as cat");
+}
+
+static bool plan_shuffle(StreamingJob *job, Options *options, const Plan *plan)
+{
+    StreamOrder *order = &job->order;
+    bool aggregates = job->reducer.kind == PROGRAM_AGGREGATE;
+    bool combines = job->combiner.kind == PROGRAM_COMMAND;
+    if (aggregates &&
+        !(writable_is_string(job->shuffled.key) && writable_is_string(job->shuffled.value)))
+        return fail_on_types(job, "the aggregate reducer needs text", options);
+    if ((order->wraps || order->partitions_by_fields) && !writable_is_string(job->shuffled.key))
+        return fail_on_types(job, "key fields need text", options);
+    if (combines && !aggregates && !same_types(job->shuffled, protocol_output_types(&job->reduce)))
+        return fail_on_types(job, "the combiner gives other types", options);
+    order->key_type = job->shuffled.key;
+    order->parts = plan->reducers;
+    order->wraps |= aggregates;
+    job->job.stage_count = 1;
+    job->job.stages[0] = (Stage){
+        .order = stream_key_order(order),
+        .combine = combines || aggregates ? streaming_combine : NULL,
+        .reduce = streaming_reduce,
+        .whole_parts = job->reducer.kind != PROGRAM_IDENTITY || job->job.skip_empty_parts,
+    };
+    return true;
+}
+
+static PairTypes result_types(const StreamingJob *job)
+{
+    if (!job->job.stage_count || job->reducer.kind == PROGRAM_IDENTITY)
+        return job->shuffled;
+    return job->reducer.kind == PROGRAM_AGGREGATE ? (PairTypes){WRITABLE_TEXT, WRITABLE_TEXT}
+                                                  : protocol_output_types(&job->reduce);
+}
+
+static Job *configure(const JobType *type, Options *options, const Plan *plan)
+{
+    options_allow(options, streaming_options);
+    StreamingJob *job = ARENA_NEW(options->arena, StreamingJob, options->error);
+    if (!job || !options_check_keys(options))
+        return NULL;
+    job->job = (Job){
+        .start_run = workspace_open,
+        .finish_run = workspace_finish,
+        .start_worker = streaming_start_worker,
+        .map = streaming_map,
+        .whole_splits = true,
+        .part_per_split = true,
+        .old_part_names = true,
+        .skip_empty_parts = option_bool(options, "skip_empty_parts", false),
+        .least_split = LEAST_SPLIT,
+    };
+    job->properties = options_all_properties(options);
+    if (!options_ok(options) || !properties_check(job->properties, options) ||
+        !read_protocols(job, options) ||
+        !stream_order_read(&job->order, job->properties, options) || !read_commands(job, options) ||
+        !settle_map_output(job, options, plan))
+        return NULL;
+    if (!plan->reducers || job->reducer.kind == PROGRAM_NONE)
+        job->order.wraps = false;
+    else if (!plan_shuffle(job, options, plan))
+        return NULL;
+    PairTypes types = result_types(job);
+    job->job.result = (Result){.key_type = types.key, .value_type = types.value};
+    return &job->job;
+}
+
+const JobType streaming_job = {"streaming", configure};

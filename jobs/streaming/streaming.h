@@ -1,0 +1,36 @@
+/* The streaming job: mappers, combiners and reducers that are programs, as in Hadoop Streaming.
+ *
+ *   streaming.c   the options                   program.c     finding commands and their files
+ *   tasks.c       map, combine and reduce       protocol.c    pairs to bytes and back
+ *   child.c       one attempt's three pipes     reporter.c    its standard error
+ *   keeper.c      starting and ending it        workspace.c   its folder and environment
+ *   order.c       partitions and sort order     aggregators.c `-reducer aggregate`
+ */
+#pragma once
+
+#include "engine/job.h"
+#include "jobs/streaming/child.h"
+#include "jobs/streaming/order.h"
+#include "jobs/streaming/protocol.h"
+
+typedef struct StreamingJob {
+    Job job;
+    Program mapper, combiner, reducer;
+    Protocol map, reduce; /* a combiner speaks as the reducer does */
+    int ignore_key;       /* 0 or 1; -1 leaves it to the input format */
+    PairTypes shuffled;
+    StreamOrder order;
+
+    Belongings belongings;
+    json_t *properties;
+    int64_t property_limit; /* on a value's length in the environment; -1 for none */
+    ChildRules rules;
+    Bytes reporter_prefix;
+    const char *log_path; /* NULL for none */
+    bool logs_to_stderr;
+} StreamingJob;
+
+void *streaming_start_worker(const Job *job, Task *task);
+bool streaming_map(const Job *job, Task *task);
+bool streaming_combine(const Job *job, Task *task, Groups *groups);
+bool streaming_reduce(const Job *job, Task *task, Groups *groups);
