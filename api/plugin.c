@@ -1,0 +1,70 @@
+/* "type": "plugin" and "format": "plugin": tables that come from a shared object. */
+#include "api/catalog.h"
+#include "api/user_format.h"
+#include "api/user_job.h"
+
+#include <dlfcn.h>
+
+static void unload(void *library)
+{
+    dlclose(library);
+}
+
+/* The library stays loaded as long as the plan. */
+static void *load_library(Options *options, const char *path)
+{
+    /* dlopen would look for a bare name among the system's libraries. */
+    path = path_join(options->arena, ".", path, options->error);
+    if (!path)
+        return NULL;
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        return arena_defer(options->arena, unload, library, options->error) ? library : NULL;
+    const char *reason = dlerror();
+    if (strstr(reason, ": mr_"))
+        options_set_error(options, "library",
+                          "%s; it was built for a later version of the API than minimr %s has",
+                          reason, mr_version());
+    else
+        options_set_error(options, "library", "%s; give a plug-in built with `cc -shared -fPIC`",
+                          reason);
+    return NULL;
+}
+
+static const void *load_table(Options *options, const char *symbol, const char **path)
+{
+    static const OptionSpec own[] = {{"library"}, {0}};
+    options_allow(options, own);
+    option_require(options, "library", "the path of the plug-in, such as \"wordcount.so\"");
+    *path = option_path(options, "library");
+    void *library = options_ok(options) ? load_library(options, *path) : NULL;
+    const void *table = library ? dlsym(library, symbol) : NULL;
+    if (library && !table)
+        options_set_error(options, "library", "%s does not define %s; see minimr.h", *path, symbol);
+    return table;
+}
+
+static Job *configure_job(const JobType *type, Options *options, const Plan *plan)
+{
+    const char *path;
+    const mr_job *table = load_table(options, "mr_plugin_job", &path);
+    Error fault = {0};
+    if (table && !user_job_check(table, &fault))
+        options_set_error(options, "library", "%s: %s", path, fault.message);
+    return options_ok(options) ? user_job_configure(table, NULL, options, plan) : NULL;
+}
+
+static Input *configure_input(const InputFormat *format, Options *options)
+{
+    const char *path;
+    const mr_input_format *table = load_table(options, "mr_plugin_input_format", &path);
+    Error fault = {0};
+    if (table && !user_format_check(table, &fault))
+        options_set_error(options, "library", "%s: %s", path, fault.message);
+    return options_ok(options) ? user_format_configure(table, NULL, options) : NULL;
+}
+
+const JobType plugin_job = {"plugin", configure_job};
+
+const InputFormat plugin_input_format = {"plugin", .configure = configure_input,
+                                         USER_FORMAT_METHODS};

@@ -1,0 +1,167 @@
+#include "api/user_fields.h"
+
+#include "engine/fields/format.h"
+
+#include <math.h>
+
+#define ABSENT SIZE_MAX
+
+static const FieldUse *find_use(const FieldUses *fields, size_t field, mr_context *context)
+{
+    if (field < fields->count)
+        return (const FieldUse *)fields->uses->data + field;
+    mr_fail(context, "there is no field number %zu; use what mr_use_field returned", field);
+    return NULL;
+}
+
+static bool start_scans(FieldUses *fields, Options *options)
+{
+    const Plan *plan = fields->plan;
+    fields->uses = arena_buffer(options->arena, options->error);
+    fields->scans = arena_array(options->arena, plan->input_count, sizeof(Scan *), options->error);
+    for (size_t i = 0; i < plan->input_count && options_ok(options); i++)
+        fields->scans[i] = scan_new(plan->inputs[i], options);
+    return options_ok(options);
+}
+
+static bool converts_to(ValueKind kind, mr_type type)
+{
+    switch (type) {
+    case MR_TEXT:
+        return true;
+    case MR_BYTES:
+        return kind == VALUE_TEXT || kind == VALUE_BYTES;
+    case MR_INTEGER:
+        return kind == VALUE_NUMBER;
+    case MR_REAL:
+        return kind == VALUE_NUMBER || kind == VALUE_FLOAT;
+    default:
+        return false;
+    }
+}
+
+static bool add_to_scan(FieldUse *use, bool first, Scan *scan, const char *name, Options *options)
+{
+    if (!scan_add(scan, options, NULL, name))
+        return false;
+    const Column *column = &scan->columns[scan->column_count - 1];
+    if (!converts_to(column->kind, use->type))
+        return options_fail(options, NULL,
+                            "the job wants field \"%s\" as %s, which its type cannot give; "
+                            "declare it with another \"type\"",
+                            name, type_name(use->type));
+    if (!first && use->type == MR_INTEGER && use->scale != column->scale)
+        return options_fail(options, NULL,
+                            "field \"%s\" has scale %d in one input and %d in another; make them "
+                            "the same",
+                            name, use->scale, column->scale);
+    use->scale = column->scale;
+    use->columns[scan->input->index] = scan->column_count - 1;
+    return true;
+}
+
+static bool add_use(FieldUses *fields, const char *name, mr_type type, Options *options)
+{
+    size_t inputs = fields->plan->input_count;
+    FieldUse use = {type, 0, arena_array(options->arena, inputs, sizeof(size_t), options->error)};
+    if (!use.columns || (!fields->scans && !start_scans(fields, options)))
+        return false;
+    bool found = false;
+    for (size_t i = 0; i < inputs; i++) {
+        Scan *scan = fields->scans[i];
+        use.columns[i] = ABSENT;
+        /* If no input has the field, the last one says so and names the nearest. */
+        if (column_find(scan->available, scan->available_count, name) == scan->available_count &&
+            (found || i + 1 < inputs))
+            continue;
+        if (!add_to_scan(&use, !found, scan, name, options))
+            return false;
+        found = true;
+    }
+    return buffer_append(fields->uses, &use, sizeof use, options->error);
+}
+
+size_t mr_use_field(mr_context *context, const char *name, mr_type type)
+{
+    if (!context_allows(context, IN_JOB_CONFIGURE, __func__))
+        return 0;
+    ConfigureContext *configure = (ConfigureContext *)context;
+    return add_use(configure->fields, name, type, configure->owner) ? configure->fields->count++
+                                                                    : 0;
+}
+
+int mr_field_scale(mr_context *context, size_t field)
+{
+    if (!context_allows(context, IN_JOB_CONFIGURE, __func__))
+        return 0;
+    const FieldUse *use = find_use(((ConfigureContext *)context)->fields, field, context);
+    return use ? use->scale : 0;
+}
+
+bool field_cursor_init(FieldCursor *cursor, const FieldUses *fields, Task *task)
+{
+    *cursor = (FieldCursor){
+        fields,
+        arena_array(&task->arena, task->plan->input_count, sizeof(Scanner *), task->error),
+        arena_array(&task->arena, fields->count, sizeof(Buffer *), task->error),
+    };
+    for (size_t i = 0; i < fields->count && !failed(task->error); i++)
+        cursor->texts[i] = arena_buffer(&task->arena, task->error);
+    return !failed(task->error);
+}
+
+Scanner *field_cursor_scanner(FieldCursor *cursor, const Input *input, Task *task)
+{
+    const Scan *scan = cursor->fields->count ? cursor->fields->scans[input->index] : NULL;
+    if (scan && scan->column_count && !cursor->scanners[input->index])
+        cursor->scanners[input->index] = scanner_new(scan, task);
+    return cursor->scanners[input->index];
+}
+
+static mr_value as_text(const Column *column, const Value *value, Buffer *text, Error *error)
+{
+    if (column->kind == VALUE_TEXT)
+        return value_decode(MR_TEXT, value->bytes);
+    text->size = 0;
+    return append_value(text, column, value, error) ? value_decode(MR_TEXT, buffer_bytes(text))
+                                                    : mr_null();
+}
+
+static mr_value as_real(const Column *column, const Value *value)
+{
+    if (column->kind == VALUE_FLOAT)
+        return mr_real(value->real);
+    /* Powers of ten are exact up to 10^22, and their reciprocals are not. */
+    double number = (double)value->number;
+    return mr_real(column->scale > 0 ? number / pow(10, column->scale)
+                                     : number * pow(10, -column->scale));
+}
+
+static mr_value as_integer(const Column *column, const Value *value, mr_context *context)
+{
+    if (value->number == (int64_t)value->number)
+        return mr_integer((int64_t)value->number);
+    mr_fail(context, "field \"%s\" does not fit in 64 bits; use it as MR_TEXT or MR_REAL",
+            column->name);
+    return mr_null();
+}
+
+mr_value field_cursor_value(FieldCursor *cursor, size_t field, mr_context *context)
+{
+    const FieldUse *use = find_use(cursor->fields, field, context);
+    size_t input = context->input->index, index = use ? use->columns[input] : ABSENT;
+    if (index == ABSENT || cursor->rows->columns[index].nulls[cursor->row])
+        return mr_null();
+    const Column *column = &cursor->fields->scans[input]->columns[index];
+    const Value *value = &cursor->rows->columns[index].values[cursor->row];
+    switch (use->type) {
+    case MR_TEXT:
+        return as_text(column, value, cursor->texts[field], context->error);
+    case MR_INTEGER:
+        return as_integer(column, value, context);
+    case MR_REAL:
+        return as_real(column, value);
+    default:
+        return value_decode(MR_BYTES, value->bytes);
+    }
+}

@@ -1,0 +1,13 @@
+/* An mr_job as a Job. */
+#pragma once
+
+#include "api/minimr.h"
+#include "engine/driver/plan.h"
+
+/* Fails if the table is of an unknown version or makes no sense. */
+MUST_CHECK bool user_job_check(const mr_job *table, Error *error);
+
+/* For JobType.configure, once the caller has allowed its own keys. The table has been checked,
+ * and outlives the plan. */
+MUST_CHECK Job *user_job_configure(const mr_job *table, void *data, Options *options,
+                                   const Plan *plan);

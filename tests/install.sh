@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# Installs minimr under a new prefix, removes the source, and uses what is left as a user would.
+#
+#   tests/install.sh [dist]     from the tarball of `make dist` in build/
+#   tests/install.sh distcheck  from the same tarball, once `make distcheck` has passed it
+#   tests/install.sh clone      from a clone of the checked-out commit
+#
+# It builds without optimisation unless CFLAGS is set: packaging is what is tested here.
+# shellcheck source=tests/cli/lib.sh
+source "$(dirname "$0")/cli/lib.sh"
+set -e
+
+origin=${1:-dist}
+scratch=$(mktemp -d)
+trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
+prefix=$scratch/prefix
+export CFLAGS=${CFLAGS:--O0} MAKEFLAGS
+MAKEFLAGS="-s -j$(nproc)"
+
+install_from_source() {
+    case $origin in
+    dist | distcheck)
+        make -C "$BUILD_DIR" "$origin" distdir=minimr-install-test
+        mv "$BUILD_DIR/minimr-install-test.tar.gz" "$scratch"
+        mkdir "$scratch/source"
+        tar -xf "$scratch"/*.tar.gz -C "$scratch/source" --strip-components=1
+        ;;
+    clone)
+        git clone "file://$SOURCE_DIR" "$scratch/source"
+        autoreconf -i "$scratch/source"
+        ;;
+    *) fail "usage: tests/install.sh [dist|distcheck|clone]" ;;
+    esac
+    cd "$scratch/source"
+    ./configure --prefix="$prefix" --disable-dependency-tracking
+    make install
+    rm -rf "$scratch/source"
+}
+
+set +e
+(set -e && install_from_source) >"$scratch/log" 2>&1
+status=$?
+((status == 0)) || { tail -n 50 "$scratch/log" >&2 && exit "$status"; }
+
+PATH=$prefix/bin:${PATH#"$BUILD_DIR":}
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+unset LD_LIBRARY_PATH
+read -ra flags < <(pkg-config --cflags --libs minimr)
+lengths=$'16\t1\n17\t1\n26\t1'
+
+copy_examples() { cp -R "$prefix"/share/doc/minimr/examples/. .; }
+
+test_everything_is_installed() {
+    expect_equal "$(command -v minimr)" "$prefix/bin/minimr"
+    expect_equal "$(minimr --version)" "minimr $(pkg-config --modversion minimr)"
+    (cd "$prefix" && ls include/minimr.h lib/libminimr.{a,so,so.1} share/man/man1/minimr.1 \
+        share/bash-completion/completions/minimr share/doc/minimr/plugins.md >/dev/null)
+}
+
+test_word_count() {
+    echo 'to be or not to be' >in
+    echo '{"input": {"paths": ["in"]}, "job": {"type": "wordcount"}}' >job.json
+    expect_equal "$(minimr run -q job.json)" $'be\t2\nnot\t1\nor\t1\nto\t2'
+}
+
+test_plugins() {
+    copy_examples
+    local example
+    for example in wordcount:$'the\t4' inverted_index:$'sheep\tdata/hills.txt' \
+        secondary_sort:$'2023\t30.5\tAirfield' netstrings:$'29\tworld'; do
+        cc -shared -fPIC -o "${example%:*}.so" "${example%:*}.c" "${flags[@]}"
+        expect_status 0 minimr run "${example%:*}.json"
+        expect_in stdout "${example#*:}"
+    done
+}
+
+test_program_on_the_shared_library() {
+    copy_examples
+    cc -o after embed.c "${flags[@]}"
+    cc "${flags[@]}" -o before embed.c
+    expect_equal "$(./after data/harbour.txt 2>stderr)" "$lengths"
+    expect_equal "$(./before data/harbour.txt 2>stderr)" "$lengths"
+}
+
+test_program_on_the_static_library() {
+    copy_examples
+    echo 'int emit, allocate, run_plan; /* names that the library has inside */' >own.c
+    read -ra flags <<<"$(pkg-config --cflags minimr) $(pkg-config --variable=static_libs minimr)"
+    cc -o embed embed.c own.c "${flags[@]}"
+    expect_equal "$(ldd embed | grep -c libminimr || true)" 0
+    expect_equal "$(./embed data/harbour.txt 2>stderr)" "$lengths"
+}
+
+run_tests
