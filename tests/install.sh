@@ -8,39 +8,38 @@
 # It builds without optimisation unless CFLAGS is set: packaging is what is tested here.
 # shellcheck source=tests/cli/lib.sh
 source "$(dirname "$0")/cli/lib.sh"
-set -e
 
 origin=${1:-dist}
-scratch=$(mktemp -d)
-trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
-prefix=$scratch/prefix
+work=$(mktemp -d) || exit
+trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
+prefix=$work/prefix
 export CFLAGS=${CFLAGS:--O0} MAKEFLAGS
 MAKEFLAGS="-s -j$(nproc)"
 
 install_from_source() {
+    local version
     case $origin in
     dist | distcheck)
-        make -C "$BUILD_DIR" "$origin" distdir=minimr-install-test
-        mv "$BUILD_DIR/minimr-install-test.tar.gz" "$scratch"
-        mkdir "$scratch/source"
-        tar -xf "$scratch"/*.tar.gz -C "$scratch/source" --strip-components=1
+        make -C "$BUILD_DIR" "$origin"
+        version=$(sed -n 's/^VERSION = //p' "$BUILD_DIR/Makefile")
+        mkdir "$work/source"
+        tar -xf "$BUILD_DIR/minimr-$version.tar.gz" -C "$work/source" --strip-components=1
         ;;
     clone)
-        git clone "file://$SOURCE_DIR" "$scratch/source"
-        autoreconf -i "$scratch/source"
+        git clone "file://$SOURCE_DIR" "$work/source"
+        autoreconf -i "$work/source"
         ;;
     *) fail "usage: tests/install.sh [dist|distcheck|clone]" ;;
     esac
-    cd "$scratch/source"
+    cd "$work/source"
     ./configure --prefix="$prefix" --disable-dependency-tracking
     make install
-    rm -rf "$scratch/source"
+    rm -rf "$work/source"
 }
 
-set +e
-(set -e && install_from_source) >"$scratch/log" 2>&1
+(set -e && install_from_source) >"$work/log" 2>&1
 status=$?
-((status == 0)) || { tail -n 50 "$scratch/log" >&2 && exit "$status"; }
+((status == 0)) || { tail -n 50 "$work/log" >&2 && exit "$status"; }
 
 PATH=$prefix/bin:${PATH#"$BUILD_DIR":}
 export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
@@ -91,4 +90,4 @@ test_program_on_the_static_library() {
     expect_equal "$(./embed data/harbour.txt 2>stderr)" "$lengths"
 }
 
-run_tests
+run_tests "${@:2}"
