@@ -7,6 +7,8 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
+: "${ARFLAGS=cr}" "${AR_FLAGS=cr}" # GNU ar warns about the default, cru
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT([disable-static])
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
@@ -17,7 +19,7 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 PKG_CHECK_MODULES([REQUIRED], [jansson >= 2.13 libpcre2-8 libutf8proc])
 AC_SEARCH_LIBS([dlopen], [dl])
-AC_SEARCH_LIBS([ldexp], [m])
+AC_SEARCH_LIBS([nearbyint], [m])
 
 PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([make check needs CUnit])])
 

@@ -263,10 +263,8 @@ void mr_each_counter(const mr_engine *engine, mr_counter_callback *callback, voi
         callback(NULL, counter_name(counter), (int64_t)engine->report.counters[counter], data);
     const char *group, *name;
     json_t *counters, *count;
-    json_object_foreach(engine->report.user_counters, group, counters)
-    {
-        json_object_foreach(counters, name, count)
-        {
+    json_object_foreach (engine->report.user_counters, group, counters) {
+        json_object_foreach (counters, name, count) {
             callback(group, name, json_integer_value(count), data);
         }
     }

@@ -86,8 +86,8 @@ TEST(records_of_a_users_format_can_have_fields)
     CHECK_TEXT(run_on(engine_reading(pairs, NULL),
                       job_json("{'input': {'format': 'mine', 'paths': ['in'], 'fields': [{'name': "
                                "'n', 'start': 2, 'length': 1, 'type': 'int'}]}, 'job': {'type': "
-                               "'select'}}")),
-               "1\n2\n");
+                               "'aggregate', 'values': {'total': 'sum(n)'}}}")),
+               "3\n");
 }
 
 static bool peek_far(mr_context *context, mr_value *key, mr_value *value)
