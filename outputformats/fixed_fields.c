@@ -176,8 +176,8 @@ bool fixed_fields_configure(FixedOutput *output, const Layout *layout, const Res
             continue;
         Target *target = &output->targets[output->target_count++];
         *target = (Target){&layout->places[i], &layout->columns[i]};
-        if (!match_column(target, &output->table, i, key, options) ||
-            !prepare_target(target, encoder, key, options))
+        if (!prepare_target(target, encoder, key, options) ||
+            !match_column(target, &output->table, i, key, options))
             return false;
     }
     return refuse_overlaps(output, key, options) && make_blank_record(output, encoder, options);

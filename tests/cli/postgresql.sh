@@ -96,7 +96,7 @@ test_every_row_is_read_once_whatever_it_is_split_by() {
              CASE WHEN i % 9 = 0 THEN 'NaN' ELSE i / 7.0 END AS exact,
              CASE WHEN i % 9 = 0 THEN 'NaN' ELSE (i / 7.0)::float4 END AS single,
              date '2024-01-01' + i AS day, timestamptz '2024-10-27' + i * interval '61.5s' AS time,
-             (ARRAY['a', 'B', 'é', 'Z', '_', 'it''s', ''])[i % 8] || i % 3 $collation AS word,
+             ((ARRAY['a', 'B', 'é', 'Z', '_', 'it''s', ''])[i % 8] || i % 3) $collation AS word,
              chr(65 + i % 20)::char(3) AS code, md5(i::text)::uuid AS uuid, i % 2 = 0 AS even,
              decode(md5(i::text), 'hex') AS blob, (enum_range(NULL::mood))[i % 4] AS mood
          FROM generate_series(1, 1500) AS i"
