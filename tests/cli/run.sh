@@ -1,0 +1,107 @@
+#!/usr/bin/env bash
+# minimr run and what all commands share: flags, exit statuses, pipes and the terminal.
+# shellcheck source=tests/cli/lib.sh
+source "$(dirname "$0")/lib.sh"
+
+make_job() {
+    printf 'b a\nb\n' >in
+    echo '{"input": {"paths": ["in"]}, "job": {"type": "wordcount"}}' >job.json
+}
+
+test_every_example_runs_from_any_folder() {
+    local job
+    cp -R "$SOURCE_DIR/conf" examples
+    chmod -R u+w examples
+    for job in examples/*.json; do
+        [[ $job != *.schema.json ]] || continue
+        expect_status 0 minimr run "$job"
+        expect_in stderr 'read '
+    done
+    minimr run -q examples/wordcount-fixed.json >counts
+    expect_equal "$(cat counts)" "$(fold -w 80 examples/data/cards.dat | tr -s ' ' '\n' |
+        LC_ALL=C sort | uniq -c | awk '{print $2 "\t" $1}')"
+}
+
+test_help_and_version() {
+    local command
+    expect_status 0 minimr --version
+    expect_in stdout 'minimr 1.'
+    expect_status 0 minimr --help
+    for command in run check splits cat bench gen streaming; do
+        expect_status 0 minimr "$command" --help
+        expect_in stdout "usage: minimr $command"
+    done
+    expect_status 0 minimr help run
+    expect_in stdout --overwrite
+    expect_status 2 minimr
+}
+
+test_mistakes_are_status_2_with_advice() {
+    make_job
+    expect_status 2 minimr rn job.json
+    expect_in stderr 'did you mean run?'
+    expect_status 2 minimr job.json
+    expect_in stderr 'minimr run job.json'
+    expect_status 2 minimr run job.json --overwite
+    expect_in stderr 'did you mean --overwrite?'
+    expect_status 2 minimr run job.json -j
+    expect_status 2 minimr run job.json -D reducers
+    expect_status 2 minimr run job.json job.json
+    expect_status 2 minimr run
+    expect_status 2 minimr run job.json -i missing
+    expect_status 2 minimr run job.json -o in
+    expect_equal "$(cat stdout)" ''
+}
+
+test_flag_paths_start_from_the_working_folder() {
+    mkdir jobs
+    (cd jobs && make_job)
+    echo 'c c' >in
+    expect_status 0 minimr run jobs/job.json -i in -i - -o out -j3 --memory=32M -q <<<'d'
+    expect_equal "$(cat out/part-r-00000 stdout stderr)" $'c\t2\nd\t1'
+    expect_status 2 minimr run jobs/job.json -o out
+    expect_status 0 minimr run --overwrite -o out -- jobs/job.json
+    expect_in stderr 'read 2 records (6 B, 1 split), wrote 2 records to out'
+}
+
+test_pipes_stand_for_files() {
+    make_job
+    expect_equal "$(minimr run -q - <job.json)" $'a\t1\nb\t2'
+    expect_equal "$(minimr run -q job.json -i <(seq 100000) -D job.top=1)" $'1\t1'
+}
+
+test_a_closed_pipe_ends_quietly() {
+    make_job
+    seq 300000 >in
+    expect_equal "$(minimr run job.json 2>stderr | head -1)" $'1\t1'
+    minimr cat job.json 2>>stderr | head -1 >/dev/null
+    expect_equal "$(cat stderr)" ''
+}
+
+test_write_failures_are_status_1() {
+    make_job
+    seq 10000 >in
+    expect_status 1 bash -c 'minimr run job.json >/dev/full'
+    expect_in stderr 'No space left'
+    expect_status 1 bash -c 'ulimit -f 8; minimr run job.json -o out'
+    expect_in stderr 'ulimit -f'
+    expect_equal "$(find . -name '*out*' ! -name stdout)" ''
+}
+
+test_the_report_has_hadoops_counters() {
+    make_job
+    minimr run -q job.json --report report.json >/dev/null
+    expect_equal "$(jq -c '.counters | [.MAP_INPUT_RECORDS, .MAP_OUTPUT_RECORDS,
+        .REDUCE_INPUT_GROUPS, .REDUCE_OUTPUT_RECORDS, .BYTES_READ]' report.json)" '[2,3,2,2,6]'
+}
+
+test_only_a_terminal_gets_a_progress_bar() {
+    make_job
+    local slow='(echo a; sleep 0.4) | minimr run job.json -i - -o out --overwrite'
+    TERM=xterm script -qec "$slow" screen >/dev/null </dev/null
+    expect_in screen $'\033[Kmap'
+    bash -c "$slow" 2>piped
+    expect_equal "$(grep -c $'[\r\033]' piped || true)" 0
+}
+
+run_tests "$@"

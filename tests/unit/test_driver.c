@@ -1,0 +1,217 @@
+/* Order, sharing, counters, bad records and the output folder. */
+#include "api/catalog.h"
+#include "engine/io/folder.h"
+#include "tests/unit/harness.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { LINES = 60000 };
+
+/* Three keys, so that each has far more values than a small budget holds. */
+static void add_lines(Buffer *text, size_t first, size_t end, size_t step)
+{
+    for (size_t i = first; i < end; i += step)
+        add_text(text, "key%zu\t%0100zu\n", i % 3, i * 7919 % 100003);
+}
+
+static void write_pairs_to(const char *path, size_t first, size_t end)
+{
+    Buffer *text = test_buffer();
+    add_lines(text, first, end, 1);
+    const Codec *codec = codec_for_path(path);
+    if (codec) {
+        Error error = {0};
+        Buffer *packed = test_buffer();
+        Encoder *encoder = encoder_open(codec, &error);
+        REQUIRE(encoder && encoder_write(encoder, buffer_bytes(text), packed, &error));
+        encoder_close(encoder);
+        text = packed;
+    }
+    write_file(path, buffer_bytes(text));
+}
+
+#ifdef HAVE_LZ4
+#define PACKED ".lz4"
+#else
+#define PACKED ""
+#endif
+
+TEST(values_keep_their_input_order_however_the_job_is_run)
+{
+    /* The last file is the largest that cannot be cut, so it is started first, and shared. */
+    write_pairs_to("in/a", 0, LINES / 4);
+    write_pairs_to("in/b" PACKED, LINES / 4, LINES / 2);
+    write_pairs_to("in/c" PACKED, LINES / 2, LINES);
+    Buffer *sorted = test_buffer(), *unsorted = test_buffer();
+    add_lines(unsorted, 0, LINES, 1);
+    for (size_t key = 0; key < 3; key++)
+        add_lines(sorted, key, LINES, 3);
+
+    static const char *const ways[] = {"1M}}, 'threads': 1, 'memory': '16M'",
+                                       "9001}}, 'threads': 2, 'memory': '20M'",
+                                       "200K}}, 'threads': 7, 'memory': '1G'"};
+    uint64_t spilled = 0;
+    for (size_t i = 0; i < 2 * COUNT_OF(ways); i++) {
+        const char *way = ways[i / 2], *rest = strchr(way, '}');
+        const Outcome *outcome = run("{'reducers': %zu, 'input': {'format': 'keyvalue', 'paths': "
+                                     "['in'], 'split': {'size': '%.*s'%s}",
+                                     i % 2, (int)(rest - way), way, rest);
+        CHECK_TEXT(outcome->text, (char *)(i % 2 ? sorted : unsorted)->data);
+        CHECK_INT(outcome->counters[COUNTER_MAP_INPUT_RECORDS], LINES);
+        CHECK_INT(outcome->counters[COUNTER_REDUCE_INPUT_GROUPS], i % 2 * 3);
+        CHECK_INT(outcome->counters[COUNTER_BYTES_WRITTEN], sorted->size);
+        spilled += outcome->counters[COUNTER_SPILLED_RECORDS];
+    }
+    CHECK(spilled >= LINES);
+}
+
+TEST(several_inputs_each_have_their_own_format)
+{
+    write_text("lines", "a b\nc");
+    write_text("cards", "a  c  ");
+    static const char inputs[] = "{'input': [{'paths': ['lines']},"
+                                 " {'format': 'fixed', 'paths': ['cards'], 'record_length': 3}]";
+    CHECK_TEXT(run("%s, 'job': {'type': 'wordcount'}}", inputs)->text, "a\t2\nb\t1\nc\t2\n");
+    CHECK_CONTAINS(run("%s}", inputs)->text, "input[1] has (LongWritable, BytesWritable)");
+}
+
+TEST(bad_records_are_listed_in_input_order)
+{
+    Buffer *text = test_buffer(), *expected = test_buffer();
+    for (size_t i = 0; i < 3000; i++) {
+        if (i % 3 == 0)
+            add_text(
+                expected,
+                "{\"file\":\"in \\u0022\\ufffd\",\"offset\":%zu,\"field\":null,\"hex\":\"ff\",",
+                text->size);
+        add_text(text, i % 3 ? "ok\n" : "a\xff\n");
+    }
+    write_file("in \"\xff", buffer_bytes(text));
+    static const char job[] = "{'input': {'paths': ['in*'], 'split': {'size': 50}}, 'threads': 4,"
+                              " 'job': {'type': 'wordcount', 'fold_case': true}, 'bad_records': ";
+    const Outcome *outcome = run("%s{'limit': 1000, 'path': 'r/bad.jsonl'}}", job);
+    CHECK_TEXT(outcome->text, "ok\t2000\n");
+    CHECK_INT(outcome->counters[COUNTER_BAD_RECORDS], 1000);
+    CHECK_INT(outcome->counters[COUNTER_USED_RECORDS], 2000);
+    Buffer *starts = test_buffer();
+    for (const char *line = (const char *)read_file("r/bad.jsonl").data; *line;
+         line = strchr(line, '\n') + 1)
+        add_text(starts, "%.*s", (int)(strstr(line, "\"reason") - line), line);
+    CHECK_BYTES(buffer_bytes(starts), buffer_bytes(expected));
+
+    CHECK_CONTAINS(run("%s{'limit': 999}}", job)->text,
+                   "more than the 999 that bad_records.limit allows");
+    CHECK(!symlink("in \"\xff", "link"));
+    CHECK_CONTAINS(run("%s{'limit': 9, 'path': 'link'}}", job)->text, "is also an input");
+    CHECK_CONTAINS(run("%s{'limit': 9, 'path': 'o/r'}, 'output': {'path': 'o'}}", job)->text,
+                   "inside the output folder");
+}
+
+static bool add_name(void *names, int folder, const char *name, Error *error)
+{
+    ++*(size_t *)names;
+    return true;
+}
+
+static size_t count_entries(const char *path)
+{
+    Error error = {0};
+    size_t count = 0;
+    REQUIRE(folder_each(path, add_name, &count, &error));
+    return count;
+}
+
+static const Outcome *write_to(const char *input, const char *folder, bool overwrite)
+{
+    return run_request((PlanRequest){
+        .job_text = job_json(
+            "{'input': {'paths': ['%s']}, 'reducers': 0, 'output': {'path': '%s'}}", input, folder),
+        .overwrite = overwrite});
+}
+
+TEST(an_output_folder_is_replaced_only_if_a_job_wrote_it)
+{
+    write_text("one", "1");
+    write_text("two", "2");
+    CHECK_TEXT(write_to("one", "deep/out/", false)->text, "");
+    CHECK(file_exists("deep/out/_SUCCESS"));
+    CHECK_INT(write_to("two", "deep/out", false)->error.kind, ERROR_OUTPUT_EXISTS);
+    CHECK_BYTES(read_file("deep/out/part-m-00000"), LITERAL("0\t1\n"));
+    CHECK(!symlink("deep/out", "link"));
+    CHECK_TEXT(write_to("two", "link", true)->text, "");
+    CHECK_BYTES(read_file("deep/out/part-m-00000"), LITERAL("0\t2\n"));
+    CHECK_INT(count_entries("deep"), 1);
+
+    CHECK_CONTAINS(write_to("link", "deep/out", true)->text, "holds the input link/part-m-00000");
+    write_text("deep/out/notes.txt", "mine");
+    CHECK_CONTAINS(write_to("one", "deep/out", true)->text, "holds notes.txt, which no job wrote");
+    write_text("parts/part-list.txt", "mine");
+    CHECK_CONTAINS(write_to("one", "parts", true)->text, "has no _SUCCESS");
+    CHECK_CONTAINS(write_to("one", "two", true)->text, "is not a folder");
+    CHECK(!mkdir("empty", 0777));
+    CHECK_INT(write_to("one", "empty", false)->error.kind, ERROR_OUTPUT_EXISTS);
+    CHECK_TEXT(write_to("one", "empty", true)->text, "");
+}
+
+TEST(what_a_killed_run_left_is_cleared_and_a_live_ones_is_not)
+{
+    write_text("in", "1");
+    write_text("o/.out.minimr-00000001/part-m-00000", "dead");
+    write_text("o/.out.minimr-00000002/part-m-00000", "live");
+    int live = open("o/.out.minimr-00000002", O_RDONLY);
+    REQUIRE(live >= 0 && !flock(live, LOCK_EX));
+    CHECK_TEXT(write_to("in", "o/out", false)->text, "");
+    CHECK(!file_exists("o/.out.minimr-00000001"));
+    CHECK(file_exists("o/.out.minimr-00000002/part-m-00000"));
+    close(live);
+}
+
+TEST(a_file_that_changes_after_planning_fails_the_job)
+{
+    static const char *const causes[] = {"in shrank", "in was replaced", "in changed"};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        write_text("in", "a\nb\n");
+        const Plan *plan = load_plan("{'input': {'paths': ['in']}, 'output': {'path': 'o/out'}}");
+        write_text(i == 1 ? "new" : "in", i == 0 ? "a\n" : i == 1 ? "c\nd\n" : "a\nb\nc\n");
+        CHECK(i != 1 || !rename("new", "in"));
+        Error error = {0};
+        RunReport report;
+        CHECK(!run_plan(plan, &(RunControl){-1}, &report, &error));
+        CHECK_CONTAINS(error.message, causes[i]);
+        CHECK_INT(count_entries("o"), 0);
+        run_report_free(&report);
+    }
+}
+
+/* Split 0 fails; every other goes on until it is told to stop. */
+static bool fail_or_linger(const Job *job, Task *task)
+{
+    if (!task->number)
+        return fail(task->error, ERROR_USER_CODE, "attempt %u failed", task->attempt);
+    while (task_continue(task))
+        usleep(100);
+    return false;
+}
+
+static Job *configure_failing(const JobType *type, Options *options, const Plan *plan)
+{
+    static Job job = {.map = fail_or_linger, .map_attempts = 3};
+    return &job;
+}
+
+TEST(the_first_failure_stops_all_workers)
+{
+    static const JobType failing = {"failing", configure_failing};
+    Catalog catalog = builtin_catalog();
+    catalog.jobs = (const JobType *const[]){&failing, NULL};
+    write_text("in", "abcdefgh");
+    const Outcome *outcome = run_request((PlanRequest){
+        &catalog,
+        .job_text = job_json("{'input': {'paths': ['in'], 'split': {'size': 1}}, 'threads': 4}")});
+    CHECK_TEXT(outcome->text, "error: attempt 2 failed");
+    CHECK_INT(outcome->counters[COUNTER_NUM_FAILED_MAPS], 3);
+}

@@ -1,0 +1,126 @@
+/* The format fixed. */
+#include "tests/unit/harness.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static const char *from_file(int length, const char *options)
+{
+    return read_records("{'input': {'format': 'fixed', 'paths': ['in'], 'record_length': %d %s}}",
+                        length, options)
+        ->text;
+}
+
+/* `content` fits a pipe's buffer. */
+static const char *from_pipe(Bytes content, int length, const char *options)
+{
+    int ends[2];
+    REQUIRE(!pipe(ends) && write(ends[1], content.data, content.size) == (ssize_t)content.size);
+    int saved = dup(STDIN_FILENO);
+    REQUIRE(!close(ends[1]) && dup2(ends[0], STDIN_FILENO) == STDIN_FILENO && !close(ends[0]));
+    const Outcome *outcome = read_records(
+        "{'input': {'format': 'fixed', 'paths': ['-'], 'record_length': %d %s}}", length, options);
+    REQUIRE(dup2(saved, STDIN_FILENO) == STDIN_FILENO && !close(saved));
+    return outcome->text;
+}
+
+static void check_both(Bytes content, int length, const char *options, const char *expected)
+{
+    write_file("in", content);
+    CHECK_TEXT(from_file(length, options), expected);
+    CHECK_TEXT(from_pipe(content, length, options), expected);
+}
+
+static void check_both_refuse(Bytes content, int length, const char *options, const char *cause)
+{
+    write_file("in", content);
+    CHECK_CONTAINS(from_file(length, options), cause);
+    CHECK_CONTAINS(from_pipe(content, length, options), cause);
+}
+
+TEST(every_split_size_yields_each_record_once)
+{
+    Random random = {5};
+    for (int round = 0; round < 40; round++) {
+        size_t length = 1 + random_below(&random, 9), count = random_below(&random, 9);
+        size_t header = random_below(&random, 4), trailer = random_below(&random, 4);
+        Buffer *content = test_buffer(), *expected = test_buffer();
+        while (content->size < header + length * count + trailer)
+            add_text(content, "%c", (char)('a' + random_below(&random, 26)));
+        for (size_t at = header; at < header + length * count; at += length)
+            add_text(expected, "%zu=%.*s|", at, (int)length, content->data + at);
+        const char *around = format(", 'header_bytes': %zu, 'trailer_bytes': %zu", header, trailer);
+        check_both(buffer_bytes(content), (int)length, around, (char *)expected->data);
+        for (size_t size = 1; size <= content->size; size++)
+            CHECK_TEXT(from_file((int)length, format("%s, 'split': {'size': %zu}", around, size)),
+                       (char *)expected->data);
+    }
+}
+
+TEST(splits_hold_whole_records)
+{
+    write_text("in", format("%1000s", ""));
+    const Plan *plan = load_plan("{'input': {'format': 'FixedLengthInputFormat', 'paths': ['in'],"
+                                 " 'record_length': 40, 'split': {'size': 130}}}");
+    CHECK_INT(plan->split_count, 9);
+    for (size_t i = 0; i < plan->split_count; i++)
+        CHECK_INT(plan->pieces[i].start, 120 * i);
+}
+
+TEST(both_property_names_give_the_length)
+{
+    static const char input[] = "{'input': {'format': 'fixed', 'paths': ['in']}, 'properties': ";
+    write_text("in", "abcd");
+    CHECK_TEXT(read_records("%s{'fixedlengthinputformat.record.length': 2}}", input)->text,
+               "0=ab|2=cd|");
+    CHECK_TEXT(
+        read_records("%s{'mapreduce.input.fixedlengthinputformat.record.length': '4'}}", input)
+            ->text,
+        "0=abcd|");
+    CHECK_CONTAINS(read_records("%s{}}", input)->text, "input.record_length: missing");
+}
+
+TEST(what_editors_add_is_no_record)
+{
+    check_both(LITERAL("abcdef\n"), 3, "", "0=abc|3=def|");
+    check_both(LITERAL("abcdef\r\n"), 3, "", "0=abc|3=def|");
+    check_both(LITERAL("abcdef\x1a"), 3, "", "0=abc|3=def|");
+    check_both(LITERAL("abcd\r\n\x1a"), 4, "", "0=abcd|");
+    check_both(LITERAL("\xef\xbb\xbfwxyzabcde\n"), 9, "", "3=wxyzabcde|");
+    check_both(LITERAL("HHabcT\n"), 3, ", 'header_bytes': 2, 'trailer_bytes': 1", "2=abc|");
+    check_both(LITERAL(""), 3, ", 'header_bytes': 2", "");
+    check_both(LITERAL("ab\ncd\n"), 3, "", "0=ab\n|3=cd\n|");
+}
+
+TEST(a_size_that_does_not_divide_is_refused)
+{
+    check_both_refuse(LITERAL("abcdefghij"), 4, "", "10 bytes, which is not a multiple of the 4");
+    CHECK_CONTAINS(from_file(4, ""), "2 records and a remainder of 2");
+    CHECK_CONTAINS(from_file(4, ""), "lengths that would fit: 5, 2");
+    check_both_refuse(LITERAL("ab"), 1, ", 'header_bytes': 3", "fewer than header_bytes");
+    check_both_refuse(LITERAL("ab"), 1, ", 'trailer_bytes': 3", "fewer than header_bytes");
+    write_text("in", "abcdef\nghijkl\nmnopqr\n");
+    CHECK_CONTAINS(from_file(9, ""), "every 7th byte is a line end");
+    write_text("in", "abcdef\ng\nmnopqr\n");
+    CHECK_CONTAINS(from_file(9, ""), "perhaps it needs format \"text\"");
+}
+
+TEST(records_with_line_ends_are_refused_even_if_the_size_divides)
+{
+    check_both_refuse(LITERAL("abc\ndef\n"), 3, "", "every 4th byte is a line end");
+    CHECK_CONTAINS(from_file(3, ""), "8 bytes leave a remainder of 2");
+    check_both_refuse(LITERAL("abc\r\ndef\r\nghi\r\n"), 3, "", "set record_length to 5");
+    check_both_refuse(LITERAL("ab\ncd\nef"), 2, "", "use format \"text\"");
+    CHECK_TEXT(from_file(2, ", 'check_line_ends': false"), "0=ab|2=\nc|4=d\n|6=ef|");
+}
+
+TEST(a_sparse_file_of_five_gibibytes_is_one_split_with_wide_keys)
+{
+    int fd = open("in", O_WRONLY | O_CREAT, 0666);
+    REQUIRE(fd >= 0 && pwrite(fd, "abcd", 4, (off_t)5 << 30) == 4 && !close(fd));
+    CHECK_INT(load_plan("{'input': {'format': 'fixed', 'paths': ['in'], 'record_length': 2,"
+                        " 'split': {'strategy': 'file'}}}")
+                  ->split_count,
+              1);
+    CHECK_TEXT(from_file(2, ", 'header_bytes': '5G'"), "5368709120=ab|5368709122=cd|");
+}

@@ -1,0 +1,264 @@
+/* The shuffle alone, with heaps far smaller than a job may have, so that small data spills, thins
+ * its index and merges in several passes. */
+#include "engine/shuffle/collector.h"
+#include "engine/shuffle/grouper.h"
+#include "engine/shuffle/ranges.h"
+#include "tests/unit/harness.h"
+
+#include <stdlib.h>
+
+enum { WORKERS = 3, RECORDS = 6000, LONGEST_KEY = 90 };
+
+typedef struct Item {
+    Bytes key;
+    size_t part;
+    uint64_t sequence, serial;
+    const KeyOrder *order;
+} Item;
+
+typedef struct Rig {
+    Error error;
+    atomic_bool stop;
+    Task task;
+    Collector collectors[WORKERS];
+    Buffer ranges;
+    Groups groups;
+} Rig;
+
+static size_t by_first_byte(const void *context, Bytes key, size_t parts)
+{
+    return key.size ? key.data[0] % parts : 0;
+}
+
+/* Up to and including the first 'b', which no other such name starts with. */
+static size_t up_to_b(const void *context, Bytes key)
+{
+    const uint8_t *b = memchr(key.data, 'b', key.size);
+    return b ? (size_t)(b - key.data) + 1 : key.size;
+}
+
+static int backwards(const void *context, Bytes a, Bytes b)
+{
+    return bytes_compare(b, a);
+}
+
+static int compare_items(const void *first, const void *second)
+{
+    const Item *a = first, *b = second;
+    int order = a->order->compare ? backwards(NULL, a->key, b->key) : bytes_compare(a->key, b->key);
+    if (a->part != b->part)
+        return a->part < b->part ? -1 : 1;
+    if (order)
+        return order;
+    return (a->sequence != b->sequence ? a->sequence < b->sequence : a->serial < b->serial) ? -1
+                                                                                            : 1;
+}
+
+/* Shapes: random bytes, digits, a long shared prefix, few keys, one key, presorted, reversed. */
+static Bytes make_key(Random *random, unsigned shape, size_t serial)
+{
+    Error error = {0};
+    uint8_t *key = arena_array(test_arena(), LONGEST_KEY, 1, &error);
+    REQUIRE(key);
+    size_t size = shape == 2   ? 70 + random_below(random, 19)
+                  : shape == 3 ? random_below(random, 4)
+                  : shape == 4 ? 30
+                  : shape > 4  ? 8
+                               : random_below(random, 26);
+    for (size_t i = 0; i < size; i++)
+        key[i] = shape == 0                             ? (uint8_t)random_next(random)
+                 : shape == 1                           ? (uint8_t)('0' + random_below(random, 10))
+                 : shape == 4 || (shape == 2 && i < 66) ? 'a'
+                                                        : (uint8_t) "\0ab"[random_below(random, 3)];
+    if (shape > 4)
+        store_be64(key, shape == 5 ? serial : ~serial);
+    key[size] = 'b';
+    return (Bytes){key, size};
+}
+
+static void rig_start(Rig *rig, const KeyOrder *order, size_t parts, size_t state_size,
+                      size_t memory)
+{
+    *rig = (Rig){.task = {.error = &rig->error, .stop = &rig->stop}};
+    groups_init(&rig->groups, &rig->task);
+    for (size_t i = 0; i < WORKERS; i++)
+        REQUIRE(
+            collector_init(&rig->collectors[i], order, parts, state_size, memory, ".", &rig->task));
+}
+
+static void rig_finish(Rig *rig, RangeGoal goal)
+{
+    bool spilled = rig->task.counters[COUNTER_SPILLED_RECORDS];
+    Collector *first = rig->collectors;
+    for (Collector *collector = first; collector < first + WORKERS; collector++)
+        REQUIRE(collector_finish(collector, spilled) &&
+                collector_merge_down(collector, first->heap.capacity / WORKERS) &&
+                (collector == first || runs_take(&first->runs, &collector->runs)));
+    REQUIRE(collector_merge_down(first, first->heap.capacity) &&
+            cut_ranges(&first->runs, goal, &rig->ranges, &rig->error));
+}
+
+/* NULL after the last. */
+static const KeyRange *rig_open(Rig *rig, size_t index)
+{
+    const KeyRange *range = (const KeyRange *)rig->ranges.data + index;
+    const Collector *all = rig->collectors;
+    if (index + 1 == rig->ranges.size / sizeof *range)
+        return NULL;
+    REQUIRE(groups_open(&rig->groups, all->order, runs_of(&all->runs), runs_count(&all->runs),
+                        &range[0].from, &range[1].from, all->heap.capacity));
+    return range;
+}
+
+static void rig_free(Rig *rig)
+{
+    CHECK_TEXT(rig->error.message, "");
+    for (size_t i = 0; i < WORKERS; i++)
+        collector_free(&rig->collectors[i]);
+    groups_free(&rig->groups);
+    buffer_free(&rig->ranges);
+}
+
+static void add_items(Rig *rig, Item *items, const KeyOrder *order, size_t parts, unsigned shape,
+                      Random *random)
+{
+    Collector *collector = rig->collectors;
+    uint64_t sequence = 0;
+    for (size_t i = 0; i < RECORDS; i++) {
+        if (i % 100 == 0) {
+            collector = &rig->collectors[random_below(random, WORKERS)];
+            sequence = (i / 100 * 37) % (RECORDS / 100); /* each once, out of order */
+            collector_set_sequence(collector, sequence);
+        }
+        Bytes key = make_key(random, shape, i);
+        key.size += order->group_size != NULL;
+        items[i] =
+            (Item){key, order->partition ? by_first_byte(NULL, key, parts) : 0, sequence, i, order};
+        Record *record = collector_add(collector, key.size, sizeof(uint64_t));
+        REQUIRE(record);
+        copy_padded(record_key_space(record), key);
+        store_le64(record_value_space(record), i);
+    }
+}
+
+static bool starts_group(const Item *item, const Item *first)
+{
+    Bytes key = item->key, before = item > first ? item[-1].key : key;
+    if (item->order->group_size) {
+        key.size = up_to_b(NULL, key);
+        before.size = up_to_b(NULL, before);
+    }
+    return item == first || !bytes_equal(key, before);
+}
+
+static void check_sorting(const KeyOrder *order, size_t parts, unsigned shape, size_t memory,
+                          Random *random)
+{
+    static Item items[RECORDS];
+    static Rig rig;
+    rig_start(&rig, order, order->partition ? parts : 1, 0, memory);
+    add_items(&rig, items, order, parts, shape, random);
+    rig_finish(&rig, (RangeGoal){parts, order->partition, false, 8 * KIB});
+    qsort(items, RECORDS, sizeof *items, compare_items);
+
+    size_t seen = 0, wrong = 0, last_part = 0;
+    const KeyRange *range;
+    for (size_t i = 0; (range = rig_open(&rig, i)); last_part = range->part, i++) {
+        wrong += range->part != last_part + (i && !range->index);
+        for (Bytes key; groups_next(&rig.groups, &key);) {
+            const Record *record;
+            for (bool first = true; (record = groups_record(&rig.groups)); first = false, seen++) {
+                REQUIRE(seen < RECORDS);
+                wrong += load_le64(record_value(record).data) != items[seen].serial ||
+                         first != starts_group(&items[seen], items) ||
+                         (order->partition && range->part != items[seen].part);
+            }
+        }
+    }
+    CHECK_TEXT(format("shape %u in %zu: %zu seen, %zu wrong, last part %zu", shape, memory, seen,
+                      wrong, last_part),
+               format("shape %u in %zu: %d seen, 0 wrong, last part %zu", shape, memory, RECORDS,
+                      parts - 1));
+    rig_free(&rig);
+}
+
+TEST(records_come_sorted_grouped_and_in_input_order)
+{
+    static const KeyOrder orders[] = {{0},
+                                      {.partition = by_first_byte},
+                                      {.partition = by_first_byte, .group_size = up_to_b},
+                                      {.partition = by_first_byte, .compare = backwards}};
+    static const size_t memories[] = {12 * KIB, 100 * KIB, 4 * MIB};
+    Random random = {6};
+    for (unsigned shape = 0; shape < 7; shape++)
+        for (size_t i = 0; i < COUNT_OF(orders); i++)
+            for (size_t j = 0; j < COUNT_OF(memories); j++)
+                check_sorting(&orders[i], 1 + random_below(&random, 5), shape, memories[j],
+                              &random);
+}
+
+TEST(the_list_of_runs_stays_short)
+{
+    static const KeyOrder order = {0};
+    static Rig rig;
+    enum { COUNT = 4200 };
+    rig_start(&rig, &order, 1, 0, MIB);
+    for (uint64_t i = 0; i < COUNT; i++) {
+        Record *record = collector_add(rig.collectors, sizeof i, 0);
+        REQUIRE(record);
+        store_be64(record_key_space(record), COUNT - 1 - i);
+        REQUIRE(collector_drain(rig.collectors));
+    }
+    CHECK(runs_count(&rig.collectors->runs) < 4096);
+    rig_finish(&rig, (RangeGoal){1, false, true});
+    uint64_t next = 0;
+    rig_open(&rig, 0);
+    for (Bytes key; groups_next(&rig.groups, &key) && load_be64(key.data) == next;)
+        next++;
+    CHECK_INT(next, COUNT);
+    rig_free(&rig);
+}
+
+/* Counts `total` keys drawn from `distinct`, and returns how many records that left to sort. */
+static size_t check_counting(size_t distinct, size_t total, size_t memory)
+{
+    static const KeyOrder order = {0};
+    static Rig rig;
+    Random random = {7};
+    Error error = {0};
+    int64_t *balance = arena_array(test_arena(), distinct, sizeof *balance, &error);
+    REQUIRE(balance);
+    rig_start(&rig, &order, 1, sizeof(int64_t), memory);
+    for (size_t i = 0; i < total; i++) {
+        /* Keys differ in their length alone, or only past their 16th byte. */
+        uint8_t text[32 + PADDING] = {0};
+        uint64_t number = random_below(&random, distinct);
+        size_t size = 8 + number % 20;
+        store_le64(text + (size >= 24 ? 16 : 0), number / 20);
+        void *state;
+        while (!table_find(&rig.collectors->table, &(Bytes){text, size}, 1, &state))
+            REQUIRE(collector_drain(rig.collectors));
+        ++*(int64_t *)state;
+        balance[number]++;
+    }
+    rig_finish(&rig, (RangeGoal){1, false, true});
+    rig_open(&rig, 0);
+    for (Bytes key; groups_next(&rig.groups, &key);) {
+        uint64_t number = load_le64(key.data + (key.size >= 24 ? 16 : 0)) * 20 + key.size - 8;
+        for (const Record *record; (record = groups_record(&rig.groups));)
+            balance[number] -= (int64_t)load_le64(record_value(record).data);
+    }
+    size_t wrong = 0, records = rig.groups.records_seen;
+    for (size_t i = 0; i < distinct; i++)
+        wrong += balance[i] != 0;
+    CHECK_INT(wrong, 0);
+    rig_free(&rig);
+    return records;
+}
+
+TEST(the_table_combines_while_it_pays)
+{
+    CHECK_INT(check_counting(5000, 100000, 4 * MIB), 5000);
+    CHECK(check_counting(3000, 100000, 128 * KIB) < 100000);
+    CHECK(check_counting(200000, 50000, 128 * KIB) > 49500);
+}
