@@ -65,16 +65,15 @@ static bool find_source(Sources *sources, const char *field, size_t *source, Opt
 static bool read_measures(AggregateJob *aggregate, Options *values, Column *results)
 {
     const char *key;
-    json_t *call;
-    json_object_foreach(values->object, key, call)
-    {
-        if (!json_is_string(call))
+    json_t *written;
+    json_object_foreach (values->object, key, written) {
+        const char *call = option_string(values, key, NULL);
+        if (!call)
             return options_fail(values, key, "must be a string, such as \"sum(amount)\"");
         results[aggregate->measure_count].name = key;
         Measure *measure = &aggregate->measures[aggregate->measure_count++];
         const char *field;
-        if (!parse_call(json_string_value(call), &measure->accumulator.function, &field, values,
-                        key))
+        if (!parse_call(call, &measure->accumulator.function, &field, values, key))
             return false;
         measure->has_field = *field;
         if (*field && !find_source(&aggregate->sources, field, &measure->source, values, key))
@@ -149,14 +148,12 @@ static bool plan_keys(AggregateJob *aggregate, size_t group_count, Options *opti
 
 static bool check_names_differ(const Result *result, size_t group_count, Options *options)
 {
-    for (size_t i = 0; i < result->column_count; i++)
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (names_match(result->columns[earlier].name, result->columns[i].name))
-                return options_fail(options, i < group_count ? "group_by" : "values",
-                                    "the result would have two columns named \"%s\"; %s",
-                                    result->columns[i].name,
-                                    i < group_count ? "name each field once" : "rename one");
-    return true;
+    const char *name = columns_repeated_name(result->columns, group_count, options->error);
+    if (name)
+        return options_fail(options, "group_by", "lists %s twice", name);
+    name = columns_repeated_name(result->columns, result->column_count, options->error);
+    return name ? options_fail(options, "values", "makes a second column named %s; rename it", name)
+                : options_ok(options);
 }
 
 static bool check_counts(size_t group_count, size_t measure_count, Options *options)

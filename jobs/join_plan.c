@@ -184,13 +184,11 @@ static bool pick_fields(Planner *planner)
     planner->origins = arena_array(options->arena, most, sizeof(Origin), options->error);
     if (!planner->origins || !options_ok(options))
         return false;
-    for (size_t i = 0; i < fields.count; i++) {
+    if (!fields.count && option_given(options, "fields"))
+        return options_fail(options, "fields", "is empty; list some, or leave it out for all");
+    for (size_t i = 0; i < fields.count; i++)
         if (!pick_named(planner, fields.items[i]))
             return false;
-        for (size_t earlier = 0; earlier < i; earlier++)
-            if (names_match(planner->origins[earlier].name, planner->origins[i].name))
-                return options_fail(options, "fields", "\"%s\" is named twice", fields.items[i]);
-    }
     return fields.count || pick_all(planner);
 }
 
@@ -226,7 +224,10 @@ static bool plan_result(const Planner *planner)
     join->picks = picks;
     join->job.result =
         (Result){.is_rows = true, .columns = columns, .column_count = planner->count};
-    return true;
+    const char *name = columns_repeated_name(columns, planner->count, error);
+    return name ? options_fail(planner->options, "fields",
+                               "the result would have %s twice; list each field once", name)
+                : !failed(error);
 }
 
 bool join_plan(JoinJob *join, Options *options, const Plan *plan)

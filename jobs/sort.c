@@ -160,20 +160,6 @@ static bool add_all_fields(Sources *sources, Options *options)
     return sources_unite(sources, options, "type");
 }
 
-/* Whether the records of every input can be written as the first one's are. */
-static bool records_are_alike(const Sources *sources)
-{
-    const Scan *first = sources->scans[0];
-    for (size_t i = 0; i < sources->count; i++) {
-        const Scan *scan = sources->scans[i];
-        if (!scan->whole_records || scan->plain != first->plain ||
-            scan->input->value_type != first->input->value_type ||
-            scan->input->record_length != first->input->record_length)
-            return false;
-    }
-    return true;
-}
-
 static bool plan_result(SortJob *sort, Options *options)
 {
     Sources *sources = &sort->all_fields;
@@ -185,16 +171,7 @@ static bool plan_result(SortJob *sort, Options *options)
     for (size_t i = first; i < end; i++)
         key_format_add(&sort->carried, &sources->columns[i], i,
                        KEY_CARRIED | (i + 1 == end ? KEY_LAST : 0));
-    const Scan *scan = sources->scans[0];
-    bool alike = records_are_alike(sources);
-    bool just_text =
-        alike && scan->plain && end - first == 1 && scan->available->kind == VALUE_TEXT;
-    sort->job.result = (Result){
-        .is_rows = true,
-        .columns = sources->columns + first,
-        .column_count = just_text ? 0 : end - first, /* such records go out as they are */
-        .records_of = alike ? scan->input : NULL,
-    };
+    sort->job.result = sources_whole_rows(sources, first);
     return true;
 }
 

@@ -81,6 +81,35 @@ bool sources_unite(Sources *sources, Options *options, const char *key)
     return true;
 }
 
+/* Whether the records of every input can be written as the first one's are. */
+static bool records_are_alike(const Sources *sources)
+{
+    const Scan *first = sources->scans[0];
+    for (size_t i = 0; i < sources->count; i++) {
+        const Scan *scan = sources->scans[i];
+        if (!scan->whole_records || scan->plain != first->plain ||
+            scan->input->value_type != first->input->value_type ||
+            scan->input->record_length != first->input->record_length)
+            return false;
+    }
+    return true;
+}
+
+Result sources_whole_rows(const Sources *sources, size_t first)
+{
+    const Scan *scan = sources->scans[0];
+    bool alike = records_are_alike(sources);
+    /* A record that is just one string goes out as it is, tabs and all. */
+    bool as_it_is = alike && scan->plain && scan->available_count == 1 &&
+                    writable_is_string(scan->input->value_type);
+    return (Result){
+        .is_rows = true,
+        .columns = sources->columns + first,
+        .column_count = as_it_is ? 0 : sources->column_count - first,
+        .records_of = alike ? scan->input : NULL,
+    };
+}
+
 struct SourceReader {
     const Sources *sources;
     Task *task;

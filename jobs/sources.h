@@ -29,6 +29,9 @@ MUST_CHECK bool sources_add(Sources *sources, Options *options, const char *key,
 /* Makes common the columns that the scans have gained since the last call, as many in each. */
 MUST_CHECK bool sources_unite(Sources *sources, Options *options, const char *key);
 
+/* The Result of a job whose rows have all of the inputs' fields: the columns from `first` on. */
+Result sources_whole_rows(const Sources *sources, size_t first);
+
 /* One worker's means of reading them. */
 typedef struct SourceReader SourceReader;
 

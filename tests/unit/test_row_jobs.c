@@ -129,15 +129,15 @@ TEST(aggregate_refuses_what_it_cannot_compute)
 {
     static const char *const cases[][2] = {
         {"'group_by': []", "job.values: missing"},
-        {"'values': {'x': 1}", "job.values.x: must be a string"},
+        {"'values': {'x': 1}", "job.values.x: "},
         {"'values': {'x': 'amount'}", "not a function of a field"},
         {"'values': {'x': 'sum(amount) + 1'}", "not a function of a field"},
         {"'values': {'x': 'avg(amount)'}", "no function \"avg\""},
         {"'values': {'x': 'sum()'}", "sum needs a field"},
         {"'values': {'x': 'sum(memo)'}", "sum needs a number, and field \"memo\""},
         {"'values': {'x': 'sum(amont)'}", "\"amount\""},
-        {"'group_by': 'memo', 'values': {'Memo': 'count()'}", "two columns named \"Memo\""},
-        {"'group_by': ['memo', 'memo']", "name each field once"},
+        {"'group_by': 'memo', 'values': {'Memo': 'count()'}", "makes a second column named"},
+        {"'group_by': ['memo', 'memo']", "lists memo twice"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CHECK_CONTAINS(on_ledger(format("'type': 'aggregate', %s", cases[i][0])), cases[i][1]);
@@ -204,6 +204,47 @@ TEST(sort_needs_no_fields)
                job_json("{'value':'B'}\n{'value':'a'}\n"));
 }
 
+TEST(records_without_fields_go_out_as_they_are)
+{
+    write_text("in", "b\t a\xff ");
+    const char *job = "'input': {'format': 'fixed', 'record_length': 3, 'paths': ['in']}, "
+                      "'job': {'type': 'sort'}";
+    CHECK_TEXT(run("{%s}", job)->text, "a\xff \nb\t \n");
+    CHECK_TEXT(run("{%s, 'output': {'format': 'fixed'}}", job)->text, "a\xff b\t ");
+}
+
+TEST(bad_records_are_left_out_and_counted)
+{
+    write_text("ledger", "B 00150rent\nA 0x025fee\n\nC 00001pay\nA 00002pay\n");
+    const Outcome *outcome =
+        run("{'input': {'paths': ['ledger'], 'bad_records': {'limit': 1}, " LEDGER_FIELDS "}, "
+            "'job': {'type': 'sort', 'by': 'branch', 'where': [['branch', '<', 'C']]}}");
+    CHECK_TEXT(outcome->text, "A\t0.02\tpay\nB\t1.50\trent\n");
+    CHECK_INT(outcome->counters[COUNTER_USED_RECORDS], 2);
+    CHECK_INT(outcome->counters[COUNTER_BAD_RECORDS], 1);
+    CHECK_INT(outcome->counters[COUNTER_FILTERED_RECORDS], 1);
+    CHECK_INT(outcome->counters[COUNTER_SKIPPED_RECORDS], 1);
+}
+
+TEST(long_values_survive_the_least_budget)
+{
+    enum { LINES = 60, LENGTH = 200000 };
+    Buffer *in = test_buffer(), *sorted = test_buffer();
+    for (int i = 0; i < LINES; i++) {
+        add_text(in, "k\t%0*d\n", LENGTH, i * 7 % LINES);
+        add_text(sorted, "k\t%0*d\n", LENGTH, LINES - 1 - i);
+    }
+    write_file("in", buffer_bytes(in));
+    const char *start = "'input': {'format': 'keyvalue', 'paths': ['in']}, 'memory': '16M'";
+    CHECK_BYTES(run("{%s, 'job': {'type': 'sort', 'by': 'value desc'}}", start)->output,
+                buffer_bytes(sorted));
+    CHECK_TEXT(run("{%s, 'job': {'type': 'aggregate', 'group_by': 'key', 'values': {'l': "
+                   "'min(value)', 'h': 'max(value)', 'again': 'max(value)'}}}",
+                   start)
+                   ->text,
+               format("k\t%0*d\t%0*d\t%0*d\n", LENGTH, 0, LENGTH, LINES - 1, LENGTH, LINES - 1));
+}
+
 TEST(sort_decodes_only_what_it_needs)
 {
     write_text("in", "B 00150rentA 0x025fee ");
@@ -247,6 +288,19 @@ TEST(join_qualifies_names_that_both_inputs_have)
                "code,branch,ledger.branch\nA,A,A\nA,A,A\nB,B,B\nB,B,B\nC,C,\n,D,D\n");
 }
 
+TEST(both_sides_of_a_key_meet_in_one_part)
+{
+    static const char *const rows[] = {"A\tLeeds\nA\tLeeds\n", "B\tYork\nB\tYork\n"};
+    write_samples();
+    const char *text =
+        run("{'input': [" LEDGER ", " BRANCHES "], 'reducers': 50, 'job': {'type': "
+            "'join', 'on': [['branch', 'code']], 'fields': ['branch', 'branches.memo']}}")
+            ->text;
+    CHECK_INT(strlen(text), strlen(rows[0]) + strlen(rows[1]));
+    CHECK_CONTAINS(text, rows[0]);
+    CHECK_CONTAINS(text, rows[1]);
+}
+
 TEST(join_refuses_what_is_unclear)
 {
     static const char *const cases[][2] = {
@@ -257,7 +311,8 @@ TEST(join_refuses_what_is_unclear)
         {"'on': [['amount', 'code']]", "\"amount\" is an exact number in input[0], but \"code\""},
         {"'on': [['branch', 'code']], 'fields': 'memo'", "\"ledger.memo\" or \"branches.memo\""},
         {"'on': 'memo', 'fields': 'ledger.amont'", "the nearest is \"amount\""},
-        {"'on': 'memo', 'fields': ['code', 'CODE']", "named twice"},
+        {"'on': 'memo', 'fields': ['code', 'CODE']", "code twice"},
+        {"'on': 'memo', 'fields': []", "is empty"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CHECK_CONTAINS(joined(cases[i][0]), cases[i][1]);
@@ -297,3 +352,33 @@ TEST(one_key_may_have_more_rows_than_memory_holds)
     CHECK_BYTES(outcome->output, buffer_bytes(expected));
     CHECK(outcome->counters[COUNTER_SPILLED_RECORDS] > 0);
 }
+
+#ifdef HAVE_SQLITE
+#include <sqlite3.h>
+
+TEST(database_columns_are_fields)
+{
+    sqlite3 *database;
+    REQUIRE(sqlite3_open("db", &database) == SQLITE_OK);
+    CHECK_INT(sqlite3_exec(database,
+                           "create table t (branch text, staff integer); "
+                           "insert into t values ('B', 10), ('A', 9), (null, 1), ('B', null)",
+                           NULL, NULL, NULL),
+              SQLITE_OK);
+    sqlite3_close(database);
+    write_samples();
+    const char *input = "{'name': 't', 'format': 'db', 'url': 'sqlite:db', 'table': 't'}";
+    CHECK_TEXT(run("{'input': %s, 'job': {'type': 'sort', 'by': 'staff'}}", input)->text,
+               "B\t\n\t1\nA\t9\nB\t10\n");
+    CHECK_TEXT(run("{'input': %s, 'job': {'type': 'aggregate', 'group_by': 'branch', 'values': "
+                   "{'s': 'sum(staff)'}}}",
+                   input)
+                   ->text,
+               "\t1\nA\t9\nB\t10\n");
+    CHECK_TEXT(run("{'input': [%s, " BRANCHES "], 'job': {'type': 'join', 'on': [['branch', "
+                   "'code']], 'fields': ['branch', 'memo']}}",
+                   input)
+                   ->text,
+               "A\tLeeds\nB\tYork\nB\tYork\n");
+}
+#endif
