@@ -123,6 +123,38 @@ ALWAYS_INLINE bool quick_integer(Shape *shape, const uint8_t *at, Value *value)
            store_number(shape, number, negative, value);
 }
 
+#ifdef TARGET_AVX2
+TARGET_AVX2 ALWAYS_INLINE unsigned lanes_equal(__m128i lanes, uint8_t byte)
+{
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(lanes, _mm_set1_epi8((char)byte)));
+}
+
+/* The same for up to 16 bytes, all at once: no branch depends on where the digits begin. */
+TARGET_AVX2 ALWAYS_INLINE bool vector_integer(Shape *shape, const uint8_t *at, Value *value)
+{
+    /* Moves the field to the last lanes. Blanks are made zero, as the lanes before it are. */
+    Digits digits = shape->digits;
+    __m128i lanes = _mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    __m128i text = _mm_shuffle_epi8(
+        _mm_xor_si128(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8((char)digits.blank)),
+        _mm_add_epi8(lanes, _mm_set1_epi8((char)(shape->length - 16))));
+    __m128i sums = _mm_xor_si128(text, _mm_set1_epi8((char)(digits.blank ^ digits.zero)));
+    __m128i is_digit = _mm_cmpeq_epi8(sums, _mm_min_epu8(sums, _mm_set1_epi8(9)));
+    sums = _mm_maddubs_epi16(_mm_and_si128(sums, is_digit), _mm_set1_epi16(1 << 8 | 10));
+    sums = _mm_madd_epi16(sums, _mm_set1_epi32(1 << 16 | 100));
+    sums = _mm_madd_epi16(_mm_packus_epi32(sums, sums), _mm_set1_epi32(1 << 16 | 10000));
+    uint64_t halves = _mm_cvtsi128_si64(sums);
+
+    /* All that is not a digit must come first, and be blank but for a sign at its end. */
+    unsigned lead = _mm_movemask_epi8(is_digit) ^ 0xFFFFU;
+    unsigned minus = lanes_equal(text, digits.minus ^ digits.blank);
+    unsigned sign = (minus | lanes_equal(text, digits.plus ^ digits.blank)) & (lead + 1) >> 1;
+    return !((lead & (lead + 1)) | lead >> 15 | (lead ^ (lanes_equal(text, 0) | sign))) &&
+           store_number(shape, (int64_t)((halves & UINT32_MAX) * 100000000 + (halves >> 32)), minus,
+                        value);
+}
+#endif
+
 /* With the point implied, or written just before `scale` decimals. */
 ALWAYS_INLINE bool quick_decimal(Shape *shape, const uint8_t *at, Value *value)
 {
@@ -242,6 +274,36 @@ ALWAYS_INLINE bool decode_rows(const ColumnTask *task, Shape shape, Quick *quick
     return true;
 }
 
+static bool has_room_for_point(const Shape *shape)
+{
+    return shape->scale && shape->scale < shape->length && shape->length <= QUICK_DIGITS + 1;
+}
+
+#ifdef TARGET_AVX2
+TARGET_AVX2 ALWAYS_INLINE bool vector_decimal(Shape *shape, const uint8_t *at, Value *value)
+{
+    bool has_point = at[shape->length - shape->scale - 1] == shape->point;
+    return has_point ? quick_decimal(shape, at, value) : vector_integer(shape, at, value);
+}
+
+TARGET_AVX2 static bool decode_written_avx2(const ColumnTask *task, Shape shape)
+{
+    return has_room_for_point(&shape) ? decode_rows(task, shape, vector_decimal)
+                                      : decode_rows(task, shape, vector_integer);
+}
+#endif
+
+/* Types int and decimal. */
+static bool decode_written(const ColumnTask *task, Shape shape)
+{
+#ifdef TARGET_AVX2
+    if (task->decoding->use_avx2 && shape.length <= 16)
+        return decode_written_avx2(task, shape);
+#endif
+    return has_room_for_point(&shape) ? decode_rows(task, shape, quick_decimal)
+                                      : decode_rows(task, shape, quick_integer);
+}
+
 static bool decode_texts(const ColumnTask *task, Shape shape)
 {
     const Field *field = task->place->field;
@@ -263,18 +325,17 @@ static bool decode_numbers(const ColumnTask *task, Shape shape)
 {
     const Field *field = task->place->field;
     const Encoding *encoding = task->decoding->layout->encoding;
-    FieldType type = field->scale < 0 ? FIELD_GROUP : field->type;
+    FieldType type = field->type;
+    if (field->scale < 0)
+        return decode_rows(task, shape, never_quick);
     shape.is_unsigned = field->is_unsigned;
     shape.little_endian = field->little_endian;
     shape.scale = field->scale;
     shape.point = field->point ? field->point : '.';
     shape.point = encoding ? encoding->from_ascii[shape.point] : shape.point;
     shape.overpunched = task->decoding->overpunched;
-    if (type == FIELD_DECIMAL && shape.scale && shape.scale < shape.length &&
-        shape.length <= QUICK_DIGITS + 1)
-        return decode_rows(task, shape, quick_decimal);
     if (type == FIELD_INT || type == FIELD_DECIMAL)
-        return decode_rows(task, shape, quick_integer);
+        return decode_written(task, shape);
     if (type == FIELD_ZONED && field->sign == SIGN_TRAILING && shape.length <= QUICK_DIGITS)
         return decode_rows(task, shape, quick_zoned);
     if (type == FIELD_PACKED && shape.length <= 9)
@@ -320,6 +381,7 @@ bool decoding_init(Decoding *decoding, const Layout *layout, Arena *arena, Error
 {
     const Encoding *encoding = layout ? layout->encoding : NULL;
     decoding->layout = layout;
+    decoding->use_avx2 = machine_has_avx2();
     for (size_t byte = 0; byte < 256; byte++)
         decoding->overpunched[byte] = overpunched_digit(byte, encoding && encoding->ebcdic);
     return !encoding || (decoding->converter = converter_new(encoding, arena, error));

@@ -16,6 +16,7 @@ typedef struct Decoding {
     bool keep_faults;        /* see scanner_keep_faults */
     Fault fault;
 
+    bool use_avx2;
     uint8_t overpunched[256]; /* overpunched_digit of each byte */
 } Decoding;
 

@@ -164,7 +164,7 @@ static bool read_fields(Layout *layout, Options *options)
 {
     bool read = option_given(options, "copybook")
                     ? read_copybook(layout, options)
-                    : fields_read(&layout->root, options, layout->use);
+                    : (layout->root.length = fields_read(&layout->root, options, layout->use)) > 0;
     if (layout->use == LAYOUT_OUTPUT)
         return read;
     return read && read_positions(layout, options) && read_input_when(layout, options) &&

@@ -18,7 +18,8 @@
 enum {
     MAX_COLUMNS = 100000,      /* and fields, and occurrences of all tables together */
     MAX_NESTING = 50,          /* COBOL has 49 levels */
-    MAX_VARYING_TABLES = 1000, /* with DEPENDING ON, one inside a table counted each time */
+    MAX_WHENS = 10000,         /* one inside a table counted each time */
+    MAX_VARYING_TABLES = 1000, /* with DEPENDING ON, counted likewise */
 };
 
 typedef enum FieldType {

@@ -18,6 +18,7 @@ typedef struct Flattening {
     Column *columns;
     Place *places;
     const Table *tables; /* of varying length: the last one passed, which leads to the others */
+    size_t most_bytes;   /* that the plan's arena may grow to */
     const Nest *path[2 * MAX_NESTING + 2];
 } Flattening;
 
@@ -104,6 +105,11 @@ static bool find_for_when(void *context, const char *name, Condition *condition,
 static bool add_when(Flattening *walk, Scope *scope)
 {
     When when = *scope->field->when;
+    if (walk->layout->guard_count == MAX_WHENS || walk->options->arena->bytes > walk->most_bytes)
+        return options_fail(&when.options, when.key,
+                            "with a copy for every occurrence, these conditions pass the limit of "
+                            "%d lists or 64 MiB; explode the table",
+                            MAX_WHENS);
     const Condition *conditions = conditions_read(
         when.conditions, find_for_when, &(WhenContext){walk, scope}, &when.options, when.key);
     if (!conditions)
@@ -294,7 +300,8 @@ bool layout_flatten(Layout *layout, Options *options)
                             "with every occurrence there are more than %d columns, which is the "
                             "limit; explode the largest table",
                             MAX_COLUMNS);
-    Flattening walk = {.layout = layout, .options = options};
+    Flattening walk = {
+        .layout = layout, .options = options, .most_bytes = options->arena->bytes + 64 * MIB};
     layout->columns = walk.columns =
         arena_array(options->arena, most, sizeof *walk.columns, options->error);
     layout->places = walk.places =

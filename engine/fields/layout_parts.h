@@ -32,8 +32,8 @@ typedef struct Guard {
     size_t occurrence;
 } Guard;
 
-/* Adds the fields under "fields" to a group whose start is set, and sets its length. */
-MUST_CHECK bool fields_read(Field *group, Options *options, LayoutUse use);
+/* Adds the fields under "fields" to a group. Returns where the last of them ends; 0 on failure. */
+MUST_CHECK size_t fields_read(Field *group, Options *options, LayoutUse use);
 
 MUST_CHECK bool field_set_when(Field *field, const Options *options, const char *key,
                                json_t *conditions);

@@ -145,18 +145,40 @@ static bool read_nulls(Field *field, Options *options)
     return true;
 }
 
-/* A group is as long as its fields, unless it has a length that leaves bytes over. */
+/* Where `start` counts from in a group: the record's first byte, or that of a table's occurrence.
+ */
+static size_t origin_in(const Field *group)
+{
+    while (group->parent && !group->occurs)
+        group = group->parent;
+    return group->start;
+}
+
+/* Settles where a group starts and how long it is. A `start` that was counted from the wrong place
+ * would shift fields unnoticed, so whatever looks like one is refused. */
 static bool read_group(Field *group, Options *options, LayoutUse use)
 {
-    size_t given = group->length;
-    if (!fields_read(group, options, use))
+    size_t length = group->length, first = SIZE_MAX, end = fields_read(group, options, use);
+    if (!end)
         return false;
-    if (given && given < group->length)
-        return options_fail(options, "length",
-                            "is %zu, but the group's fields take %zu bytes; within a group, start "
-                            "counts from the group's first byte",
-                            given, group->length);
-    group->length = MAX(given, group->length);
+    for (const Field *field = group->first_child; field; field = field->next)
+        first = MIN(first, field->start);
+    if (group->occurs && !length && group->start && first >= 2 * group->start)
+        return options_fail(options, "fields",
+                            "in a table, start counts from an occurrence's first byte, not the "
+                            "record's; if each does begin with %zu unused bytes, give the table a "
+                            "length",
+                            first - group->start);
+    if (!group->occurs && !option_given(options, "start"))
+        group->start = first;
+    if (first < group->start)
+        return options_fail(options, "fields",
+                            "one starts before the group does; start counts from the record's "
+                            "first byte, not the group's");
+    if (length && length < end - group->start)
+        return options_fail(options, "length", "is %zu, but the group's fields take %zu bytes",
+                            length, end - group->start);
+    group->length = MAX(length, end - group->start);
     return true;
 }
 
@@ -177,7 +199,8 @@ static Field *read_field(Field *group, size_t start, Options *options, LayoutUse
     field->length = option_integer(options, "length", 0, 1, MAX_RECORD_LENGTH);
     field->occurs = option_integer(options, "occurs", 0, 1, MAX_COLUMNS);
     if (option_given(options, "start"))
-        field->start = group->start + option_integer(options, "start", 1, 1, MAX_RECORD_LENGTH) - 1;
+        field->start =
+            origin_in(group) + option_integer(options, "start", 1, 1, MAX_RECORD_LENGTH) - 1;
     if (!*field->name)
         options_set_error(options, "name", "is empty; give the field a name");
     json_t *when = use == LAYOUT_OUTPUT ? NULL : option_json(options, "when");
@@ -192,7 +215,7 @@ static Field *read_field(Field *group, size_t start, Options *options, LayoutUse
     return read ? field : NULL;
 }
 
-bool fields_read(Field *group, Options *options, LayoutUse use)
+size_t fields_read(Field *group, Options *options, LayoutUse use)
 {
     size_t count = option_count(options, "fields"), next = group->start;
     if (!count || count > MAX_COLUMNS)
@@ -201,17 +224,17 @@ bool fields_read(Field *group, Options *options, LayoutUse use)
     if (group->level == MAX_NESTING)
         return options_fail(options, "fields", "groups nest more than %d deep, which is the limit",
                             MAX_NESTING);
-    group->length = 0;
+    size_t end = 0;
     for (size_t i = 0; i < count; i++) {
         Options element = option_element(options, "fields", i);
         const Field *field = options_ok(options) ? read_field(group, next, &element, use) : NULL;
         if (!field)
-            return false;
+            return 0;
         next = field->start + field->length * MAX(field->occurs, 1);
         if (next > MAX_RECORD_LENGTH)
             return options_fail(&element, NULL, "ends at byte %zu; the limit on a record is %d",
                                 next, MAX_RECORD_LENGTH);
-        group->length = MAX(group->length, next - group->start);
+        end = MAX(end, next);
     }
-    return true;
+    return end;
 }

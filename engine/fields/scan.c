@@ -180,6 +180,8 @@ bool scan_add(Scan *scan, Options *options, const char *key, const char *name)
  * occurrences would be members of one name. */
 static size_t steps_before(const Layout *layout, const Column *column, const Field *group)
 {
+    if (group->type != FIELD_GROUP && !group->occurs)
+        return SIZE_MAX;
     for (const Field *outer = group->parent; outer; outer = outer->parent)
         if (outer->occurs && outer != layout->exploded)
             return SIZE_MAX;
@@ -197,12 +199,10 @@ bool scan_add_group(Scan *scan, Options *options, const char *key, const char *n
     const Field *group = find_field(scan, options, key, name);
     if (!group)
         return false;
-    if (group->type != FIELD_GROUP && !group->occurs && group->parent->occurs == 0)
-        return scan_add(scan, options, key, name);
     size_t count = scan->column_count;
     for (size_t i = 0; i < scan->available_count; i++) {
         const Field *field = place_of(scan, i).field;
-        if (is_within(field, group) && !field->alias &&
+        if (is_within(field, group) && (!field->alias || field == group) &&
             !add(scan, options, i, steps_before(scan->input->layout, &scan->available[i], group)))
             return false;
     }

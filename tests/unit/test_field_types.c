@@ -227,6 +227,7 @@ TEST(the_quick_loops_agree_with_the_full_rules)
                       encodings[e]);
         Decoding decoding = {.sources = &(uint16_t){0}};
         REQUIRE(decoding_init(&decoding, plan->inputs[0]->layout, test_arena(), &(Error){0}));
+        bool has_avx2 = decoding.use_avx2;
         size_t disagreements = 0;
         for (size_t round = 0; round < 50000; round++) {
             Field field = {.type = random_below(&random, FIELD_FLOAT),
@@ -235,6 +236,7 @@ TEST(the_quick_loops_agree_with_the_full_rules)
                            .little_endian = random_below(&random, 2)};
             field.length = 1 + random_below(&random, field.type >= FIELD_PACKED ? 11 : 26);
             field.scale = field.type == FIELD_INT ? 0 : random_below(&random, 5);
+            decoding.use_avx2 = has_avx2 && random_below(&random, 2);
             uint8_t record[32 + PADDING];
             for (size_t i = 0; i < sizeof record; i += 8)
                 store_le64(record + i, round % 2 ? random_next(&random) : 0x2020202020202020);

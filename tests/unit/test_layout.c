@@ -34,6 +34,23 @@ TEST(fields_follow_each_other_or_overlap)
                "date,year,month\n20240317,2024,03\n");
 }
 
+TEST(start_counts_from_the_record_or_from_an_occurrence)
+{
+    CHECK_TEXT(lines("abcdefgh\n",
+                     "'fields': [{'name': 'a', 'length': 1},"
+                     " {'name': 'g', 'fields': [{'name': 'c', 'start': 3, 'length': 1}]},"
+                     " {'name': 'd', 'length': 1},"
+                     " {'name': 't', 'occurs': 2, 'fields': [{'name': 'h', 'fields': ["
+                     "  {'name': 'x', 'start': 2, 'length': 1}]}]}]"),
+               "a,c,d,t_1_x,t_2_x\na,c,d,f,h\n");
+    CHECK_TEXT(
+        select_from("'fields': [{'name': 't', 'start': 2, 'length': 3, 'occurs': 2, 'fields': ["
+                    " {'name': 'h', 'fields': [{'name': 'x', 'start': 2, 'length': 1}]}]}]",
+                    ", 'fields': 'x'")
+            ->text,
+        "t_1_x,t_2_x\nc,f\n");
+}
+
 TEST(trim_none_keeps_keys_apart)
 {
     CHECK_TEXT(
@@ -196,8 +213,8 @@ TEST(one_record_may_explode_into_more_rows_than_a_batch)
 TEST(repeated_names_are_qualified_by_their_groups)
 {
     const char *input = "'fields': [{'name': 'home', 'fields': [{'name': 'city', 'length': 1}]},"
-                        " {'name': 'work', 'fields': [{'name': 'zip', 'start': 2, 'length': 1},"
-                        "  {'name': 'city', 'start': 1, 'length': 1}]}]";
+                        " {'name': 'work', 'fields': [{'name': 'zip', 'start': 3, 'length': 1},"
+                        "  {'name': 'city', 'start': 2, 'length': 1}]}]";
     CHECK_TEXT(lines("abc\n", input), "home.city,zip,work.city\na,c,b\n");
     CHECK_TEXT(select_from(input, ", 'fields': ['work.zip', 'home']")->text,
                "zip,home.city\nc,a\n");
@@ -282,6 +299,15 @@ TEST(a_wrong_layout_is_refused_with_its_place)
          "more than 100000 columns"},
         {"'fields': [{'name': 'a', 'length': 1, 'when': [['b', '==', '1']]}]", "fields[0].when"},
         {"'explode': 'name', " NAME_AGE, "does not repeat"},
+        {"'fields': [{'name': 'g', 'start': 5, 'fields': [{'name': 'a', 'start': 1, 'length': "
+         "1}]}]",
+         "before the group"},
+        {"'fields': [{'name': 't', 'start': 5, 'occurs': 2, 'fields': [{'name': 'a', 'start': 5, "
+         "'length': 1}]}]",
+         "an occurrence's first byte"},
+        {"'fields': [{'name': 'a', 'length': 1, 'occurs': 10001, 'when': [['a', '==', '1']]}]",
+         "limit of 10000"},
+        {"'compiler': 'ibm'", "needs a copybook"},
         {"'explode': 'day'", "needs fields"},
         {"'copybook': 'book', " NAME_AGE, "not both"},
         {"'format': 'fixed', 'record_length': 4, " NAME_AGE,

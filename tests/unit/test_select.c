@@ -216,3 +216,24 @@ TEST(wordcount_counts_the_words_of_fields)
     CHECK_TEXT(run("%s}}", job)->text, "To\t1\nb\t1\nbe\t2\nnot\t1\nor\t1\nto\t1\n");
     CHECK_CONTAINS(run("%s, 'fields': 'n'}}", job)->text, "not text");
 }
+
+TEST(a_variable_record_that_lacks_a_field_is_bad)
+{
+    write_file("in", LITERAL("\0\7\0\0abc\0\6\0\0de"));
+    const char *job = "{'input': {'format': 'variable', 'paths': 'in', 'fields': [{'name': 'a',"
+                      " 'length': 1}, {'name': 'b', 'length': 2}]}, 'job': {'type': 'select'";
+    CHECK_TEXT(run("%s, 'fields': 'a'}}", job)->text, "a\nd\n");
+    CHECK_CONTAINS(run("%s}}", job)->text, "has 2 bytes where the layout has up to 3");
+}
+
+TEST(the_writables_of_a_sequence_file_are_fields)
+{
+    write_text("in", "b a b\n");
+    REQUIRE(!failed(&run("{'input': {'paths': 'in'}, 'job': {'type': 'wordcount'},"
+                         " 'output': {'format': 'sequence', 'path': 'out'}}")
+                         ->error));
+    CHECK_TEXT(run("{'input': {'format': 'sequence', 'paths': 'out'},"
+                   " 'job': {'type': 'select', 'where': [['value', '>', 1]]}}")
+                   ->text,
+               "b\t2\n");
+}
