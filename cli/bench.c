@@ -103,24 +103,23 @@ static bool read_arguments(int argc, char **argv, JobArguments *arguments, Choic
            parse_list(race, threads, parse_threads, &choices->threads, error);
 }
 
-/* The keys that the job read and that end with `ending`, each without its last `dropped` bytes. */
-static Strings find_keys(Race *race, const Plan *plan, const char *ending, size_t dropped,
-                         Error *error)
+/* Adds the dotted key of an input's `option`, if the job has read the `member` of it. */
+static bool note_key(Race *race, const Plan *plan, const Input *input, const char *option,
+                     const char *member, Strings *keys, Error *error)
 {
-    Strings keys = {arena_array(&race->arena, plan->input_count + 1, sizeof(char *), error)};
-    const char *key;
-    json_t *value;
-    json_object_foreach (plan->resolved, key, value) {
-        size_t size = strlen(key);
-        if (keys.items && keys.count <= plan->input_count && size >= strlen(ending) &&
-            !strcmp(key + size - strlen(ending), ending))
-            keys.items[keys.count++] =
-                arena_copy(&race->arena, (Bytes){(const uint8_t *)key, size - dropped}, error);
+    const char *spellings[] = {
+        arena_printf(&race->arena, error, "input[%zu].%s%s", input->index, option, member),
+        arena_printf(&race->arena, error, "input.%s%s", option, member),
+    };
+    for (size_t i = 0; i < COUNT_OF(spellings) && !failed(error); i++) {
+        Bytes key = {(const uint8_t *)spellings[i], strlen(spellings[i]) - strlen(member)};
+        if (json_object_get(plan->resolved, spellings[i]))
+            keys->items[keys->count++] = arena_copy(&race->arena, key, error);
     }
-    return keys;
+    return !failed(error);
 }
 
-static bool survey_files(Race *race, const Input *input, Error *error)
+static bool survey_input(Race *race, const Plan *plan, const Input *input, Error *error)
 {
     race->file_count += input->file_count;
     for (size_t i = 0; i < input->file_count; i++)
@@ -129,7 +128,10 @@ static bool survey_files(Race *race, const Input *input, Error *error)
                         "%s can be read only once, and bench runs the job many times; save it to "
                         "a file first",
                         file_label(&input->files[i]));
-    return true;
+    bool counts_lines = !strcmp(input->format->name, "nline");
+    return note_key(race, plan, input, "bad_records.path", "", &race->reject_keys, error) &&
+           (counts_lines ||
+            note_key(race, plan, input, "split", ".strategy", &race->split_keys, error));
 }
 
 static bool survey_plan(Race *race, const Plan *plan, Error *error)
@@ -138,11 +140,11 @@ static bool survey_plan(Race *race, const Plan *plan, Error *error)
     race->threads = plan->threads_wanted;
     race->digest_rule = digest_rule_for(plan);
     race->name = arena_copy(&race->arena, bytes_of(plan->name), error);
-    race->split_keys = find_keys(race, plan, ".split.strategy", strlen(".strategy"), error);
-    race->reject_keys = find_keys(race, plan, "bad_records.path", 0, error);
+    race->split_keys.items = arena_array(&race->arena, plan->input_count, sizeof(char *), error);
+    race->reject_keys.items = arena_array(&race->arena, plan->input_count, sizeof(char *), error);
     const char *temp_dir = arena_copy(&race->arena, bytes_of(plan->temp_dir), error);
     for (size_t i = 0; i < plan->input_count && !failed(error); i++)
-        survey_files(race, plan->inputs[i], error);
+        survey_input(race, plan, plan->inputs[i], error);
     return !failed(error) && file_open_temporary(&race->output, temp_dir, error) &&
            file_open_temporary(&race->task_file, temp_dir, error);
 }

@@ -56,7 +56,7 @@ typedef struct Race {
     uint64_t input_bytes;
     size_t file_count, threads;
     Strings split_keys;  /* "input.split", or one key for each input that takes a strategy */
-    Strings reject_keys; /* each "bad_records.path" that is set */
+    Strings reject_keys; /* likewise, for each that has a reject file of its own */
     DigestRule digest_rule;
 
     /* Temporary files, which keep this process small: a run inherits its memory. */

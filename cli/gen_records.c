@@ -37,17 +37,18 @@ static uint32_t draw_rank(Generator *generator)
 /* Spells the rank in syllables, so that common words are short and no two ranks share a word. */
 static uint8_t *put_word(uint8_t *out, uint32_t rank)
 {
-    static const char consonants[] = "tnsrldmkbgpvfhjz", vowels[] = "aeiou";
+    enum { CONSONANTS = 13, VOWELS = 5 }; /* with no common factor */
+    static const char consonants[] = "tsrldmbvzjwqx", vowels[] = "aeiou";
     static const struct {
         char text[15];
         uint8_t size;
-    } endings[16] = {{"n", 1},  {"s", 1},   {"r", 1},   {"l", 1},    {"nd", 2},          {"st", 2},
-                     {"ck", 2}, {"ght", 3}, {"sts", 3}, {"ngth", 4}, {"nschaftlich", 11}};
+    } endings[16] = {{"rn", 2}, {"s", 1},   {"r", 1},   {"l", 1},    {"nd", 2},          {"st", 2},
+                     {"lk", 2}, {"ght", 3}, {"sts", 3}, {"ngth", 4}, {"nschaftlich", 11}};
     /* Only rare words get the long ending. */
     size_t ending = rank * 0x9e3779b1U >> (rank < 1024 ? 29 : 28);
-    for (; rank; rank = (rank - 1) / 80) {
-        *out++ = consonants[(rank - 1) % 16];
-        *out++ = vowels[(rank - 1) % 5];
+    for (; rank; rank = (rank - 1) / (CONSONANTS * VOWELS)) {
+        *out++ = consonants[(rank - 1) % CONSONANTS];
+        *out++ = vowels[(rank - 1) % VOWELS];
     }
     memcpy(out, endings[ending].text, sizeof endings[ending].text);
     return out + endings[ending].size;

@@ -66,6 +66,11 @@ test_the_output_folder_and_reject_file_are_left_alone() {
     echo precious | tee out/_SUCCESS >rejects
     race job.json --overwrite -o out >/dev/null
     expect_equal "$(cat out/* rejects | xargs)" "precious precious"
+    jq '.bad_records = .input.bad_records | del(.input.bad_records)' job.json >top.json
+    jq '.input = [.input]' job.json >list.json
+    race top.json >/dev/null
+    race list.json >/dev/null
+    expect_equal "$(cat rejects)" precious
 }
 
 test_results_that_differ_fail_the_race() {
