@@ -37,7 +37,7 @@ static void draw_bars(FILE *out, const Race *race)
     double left = race->varies_threads ? 180 : 116, bottom = (double)race->variant_count * ROW;
     double seconds = longest_seconds(race) * 1.1, scale = (RIGHT - left) / seconds;
     fputs("<h2>Wall time</h2>\n<p class=\"note\"><i class=\"c0\"></i>the fastest, or within the "
-          "noise of it<i class=\"c5\"></i>slower. A bar is the median; the line on it goes from "
+          "noise of it<i class=\"c5\"></i>slower<br>A bar is the median; the line on it goes from "
           "the fastest run to the slowest.</p>\n",
           out);
     chart_begin(out, bottom + AXIS_HEIGHT, "The median wall time of each variant");

@@ -109,6 +109,45 @@ static void print_page_summary(FILE *out, const Plan *plan, const Timeline *time
             size_text(peak_resident_bytes()).text);
 }
 
+static bool ranks_before(const TaskRecord *a, const TaskRecord *b)
+{
+    return task_seconds(a) != task_seconds(b) ? task_seconds(a) > task_seconds(b) : a < b;
+}
+
+/* The map task that ranks next after `than`, or first if that is NULL. */
+static const TaskRecord *next_longest(const RunReport *report, const TaskRecord *than)
+{
+    const TaskRecord *longest = NULL;
+    for (size_t i = 0; i < report->task_count; i++) {
+        const TaskRecord *task = &report->tasks[i];
+        if (task->phase == PHASE_MAP && (!than || ranks_before(than, task)) &&
+            (!longest || ranks_before(task, longest)))
+            longest = task;
+    }
+    return longest;
+}
+
+/* A straggler's number is of little use without its file. */
+static void print_page_stragglers(FILE *out, const Plan *plan, const RunReport *report)
+{
+    enum { SHOWN = 5 };
+    fputs("<h2>Longest map tasks</h2>\n<div class=\"wide\"><table>\n"
+          "<tr><th>split<th>time<th>size<th>records<th>starts in<th>at byte\n",
+          out);
+    const TaskRecord *task = NULL;
+    for (size_t i = 0; i < SHOWN && (task = next_longest(report, task)); i++) {
+        Split split = plan_split(plan, task->number);
+        fprintf(out, "<tr><td>%" PRIu32 "<td>%s<td>%s<td>%" PRIu64 "<td>", task->number,
+                duration_text(task_seconds(task)).text, size_text(task->bytes).text, task->records);
+        if (split.input->file_count) {
+            print_html_text(out, file_label(&split.input->files[split.pieces->file]));
+            fprintf(out, "<td>%" PRIu64, split.pieces->start);
+        }
+        fputc('\n', out);
+    }
+    fputs("</table></div>\n", out);
+}
+
 static void print_page_phases(FILE *out, const Plan *plan, const RunReport *report)
 {
     fprintf(out, "<h2>Phases</h2>\n<table>\n<tr><td>planning<td>%s\n",
@@ -149,6 +188,7 @@ static void print_page(FILE *out, const Plan *plan, const RunReport *report, con
     fputs("<h2>Timeline</h2>\n", out);
     draw_timeline_legend(out);
     draw_timeline(out, &timeline, plan->planning_seconds + report->seconds, PAGE_BLOCKS);
+    print_page_stragglers(out, plan, report);
     print_page_phases(out, plan, report);
     print_page_counters(out, report);
     page_end(out);

@@ -38,7 +38,7 @@ double timeline_busy(const Timeline *timeline)
 {
     double busy = 0, available = (double)timeline->workers * timeline->run_seconds;
     for (size_t i = 0; i < timeline->task_count; i++)
-        busy += timeline->tasks[i].end - timeline->tasks[i].start;
+        busy += task_seconds(&timeline->tasks[i]);
     return available > 0 ? MIN(busy / available, 1) : 0;
 }
 
@@ -46,7 +46,7 @@ double timeline_longest_task(const Timeline *timeline)
 {
     double longest = 0;
     for (size_t i = 0; i < timeline->task_count; i++)
-        longest = MAX(longest, timeline->tasks[i].end - timeline->tasks[i].start);
+        longest = MAX(longest, task_seconds(&timeline->tasks[i]));
     return longest;
 }
 
@@ -117,7 +117,7 @@ void draw_timeline_legend(FILE *out)
     fputs("<p class=\"note\"><i class=\"plan\"></i>planning", out);
     for (Phase phase = 0; phase < PHASE_COMMIT; phase++)
         fprintf(out, "<i class=\"%s\"></i>%s", phase_name(phase), phase_name(phase));
-    fputs("<i class=\"map many\"></i>many short tasks. A gap is a worker with no task, and the "
+    fputs("<i class=\"map many\"></i>many short tasks<br>A gap is a worker with no task, and the "
           "upright line is the end of the run. Point at a block for its figures.</p>\n",
           out);
 }
@@ -149,12 +149,12 @@ typedef struct Block {
 
 static bool is_short(const Canvas *canvas, const TaskRecord *task)
 {
-    return task->end - task->start < canvas->grain;
+    return task_seconds(task) < canvas->grain;
 }
 
 static Block gather_block(const Canvas *canvas, const TaskRecord *first, const TaskRecord *end)
 {
-    Block block = {*first, 1, first->end - first->start};
+    Block block = {*first, 1, task_seconds(first)};
     if (!is_short(canvas, first))
         return block;
     for (const TaskRecord *task = first + 1; task < end; task++) {
@@ -164,7 +164,7 @@ static Block gather_block(const Canvas *canvas, const TaskRecord *first, const T
         block.all.end = task->end;
         block.all.bytes += task->bytes;
         block.all.records += task->records;
-        block.busy += task->end - task->start;
+        block.busy += task_seconds(task);
         block.tasks++;
     }
     return block;
@@ -187,7 +187,7 @@ static void draw_block(const Canvas *canvas, const Block *block)
     const TaskRecord *all = &block->all;
     const char *phase = phase_name(all->phase);
     double x = canvas->origin + all->start * canvas->scale, y = all->worker * canvas->lane;
-    double full_width = (all->end - all->start) * canvas->scale;
+    double full_width = task_seconds(all) * canvas->scale;
     double width = MAX(full_width - 1, MIN(MAX(full_width, 0.5), 1.5));
     fprintf(canvas->out,
             "<rect class=\"%s\" x=\"%.1f\" y=\"%g\" width=\"%.1f\" height=\"%g\">"

@@ -18,6 +18,11 @@ typedef struct Timeline {
     double planning_seconds, run_seconds;
 } Timeline;
 
+static inline double task_seconds(const TaskRecord *task)
+{
+    return task->end - task->start;
+}
+
 /* The part of the workers' time, from 0 to 1, that went into tasks. */
 double timeline_busy(const Timeline *timeline);
 double timeline_longest_task(const Timeline *timeline);

@@ -96,7 +96,9 @@ test_the_report_of_a_failed_run_says_why() {
 
 test_the_page_draws_the_run_and_keeps_names_as_text() {
     make_job
+    mv in/a $'in/<i>\xff'
     minimr run -q job.json --report run.html >/dev/null
+    expect_in run.html $'<td>10<td>in/&#60;i&#62;\xef\xbf\xbd<td>0'
     expect_in run.html '<h1>&#60;b&#62;&#38;&#34;</h1>'
     expect_in run.html '<rect class="map"'
     expect_status 1 grep -E '<script|https?:|src=' run.html
