@@ -114,6 +114,20 @@ static bool take_command(Translation *to, const HadoopFlag *flag, char *value)
     return stored(to, json_object_set_new(to->job, flag->name, json_string(value)), flag);
 }
 
+/* Hadoop has classes for what is a split strategy here. */
+static bool take_input_format(Translation *to, const HadoopFlag *flag, char *value)
+{
+    const char *dot = strrchr(value, '.'), *class = dot ? dot + 1 : value;
+    if (strcmp(class, "CombineTextInputFormat") && strcmp(class, "CombineSequenceFileInputFormat"))
+        return add_flag(to, to->settings, "input.format", value);
+    /* The mapper sees the key, as with any class but TextInputFormat, unless -D says otherwise. */
+    json_t *properties = json_pack("{s:b}", "stream.map.input.ignoreKey", false);
+    if (json_object_set_new(to->document, "properties", properties))
+        return fail(&to->error, ERROR_MEMORY, "cannot get memory for the job");
+    return add_flag(to, to->settings, "input.format", class + strlen("Combine")) &&
+           add_flag(to, to->settings, "input.split.strategy", "combine");
+}
+
 static bool take_io(Translation *to, const HadoopFlag *flag, char *value)
 {
     static const char *const names[] = {"stream.map.input", "stream.map.output",
@@ -214,7 +228,7 @@ static const HadoopFlag hadoop_flags[] = {
     {"combiner", ONE_VALUE, take_command},
     {"reducer", ONE_VALUE, take_command},
     {"numReduceTasks", ONE_VALUE, take_setting, "mapreduce.job.reduces"},
-    {"inputformat", ONE_VALUE, take_setting, "input.format"},
+    {"inputformat", ONE_VALUE, take_input_format},
     {"outputformat", ONE_VALUE, take_setting, "output.format"},
     {"partitioner", ONE_VALUE, take_setting, "mapreduce.job.partitioner.class"},
     {"io", ONE_VALUE, take_io},

@@ -51,12 +51,14 @@ struct Aggregators {
     Task *task;
     locale_t c_locale;
     Buffer *key, *value; /* being emitted by a mapper, and so not the combiner's to touch */
+    uint64_t terms;      /* of DoubleValueSum, emitted so far */
     Total total;
     Buffer *result;
 
-    /* The key whose items the reducer is counting, if `items` is not 0. */
+    /* The key whose items the reducer is going through, if `items` is not 0. */
     Buffer *open_key, *bars;
     uint64_t items;
+    double sum;
 };
 
 static void release_locale(void *locale)
@@ -152,6 +154,12 @@ bool aggregators_emit(Aggregators *self, Pair pair)
         if (!parse_java_long(bytes_from(pair.value, item.size + 1), &number.whole))
             return refuse(self, pair, "a whole number after the value's last tab");
     }
+    uint8_t position[2 * sizeof(uint64_t)];
+    if (kind == DOUBLE_SUM) {
+        store_be64(position, self->task->number);
+        store_be64(position + sizeof(uint64_t), self->terms++);
+        item = (Bytes){position, sizeof position};
+    }
     if (!is_string(kind))
         pair.value = (Bytes){(const uint8_t *)&number, sizeof number};
     return wrap_key(self->order, pair.key, self->key, error) &&
@@ -181,11 +189,7 @@ static bool add_value(Total *total, Bytes value, bool is_first, Error *error)
                replace(total->text, value, error);
     }
     Number next = {(int64_t)load_le64(value.data)}, *sum = &total->number;
-    if (is_first)
-        *sum = (Number){0};
-    if (total->kind == DOUBLE_SUM)
-        sum->real += next.real;
-    else if (total->kind != LONG_MAX_OF && total->kind != LONG_MIN_OF)
+    if (!is_first && total->kind != LONG_MAX_OF && total->kind != LONG_MIN_OF)
         sum->whole = (int64_t)((uint64_t)sum->whole + (uint64_t)next.whole);
     else if (is_first || (next.whole > sum->whole) == (total->kind == LONG_MAX_OF))
         *sum = next;
@@ -211,13 +215,6 @@ bool aggregators_combine(Aggregators *self, Groups *groups)
     const Total *total = &self->total;
     const Record *record;
     for (Bytes key; groups_next(groups, &key) && (record = groups_record(groups));) {
-        /* Partial sums would round differently with each budget and number of threads. */
-        if (kind_of(unwrap(self->order, record).key) == DOUBLE_SUM) {
-            for (; record; record = groups_record(groups))
-                if (!emit(self->task, key, record_value(record)))
-                    return false;
-            continue;
-        }
         if (!fold(self, record, groups))
             return false;
         Pair pair = {buffer_bytes(total->key), {(const uint8_t *)&total->number, sizeof(Number)}};
@@ -300,10 +297,14 @@ static bool close_items(Aggregators *self)
 {
     if (!self->items)
         return true;
-    uint8_t text[8 * SCALAR_TEXT_MAX], *end = put_unsigned(text, self->items);
+    uint8_t text[8 * SCALAR_TEXT_MAX];
+    uint8_t *end = kind_of(buffer_bytes(self->open_key)) == DOUBLE_SUM
+                       ? put_java_real(text, self->sum, false)
+                       : put_unsigned(text, self->items);
     if (self->bars->size)
         end = put_statistics(end, self->bars, self->items);
     self->items = self->bars->size = 0;
+    self->sum = 0;
     return emit_result(self, self->open_key, (Bytes){text, (size_t)(end - text)});
 }
 
@@ -312,15 +313,16 @@ static bool take_total(Aggregators *self, const Total *total)
     Bytes key = buffer_bytes(total->key);
     if (!bytes_equal(key, buffer_bytes(self->open_key)) && !close_items(self))
         return false;
-    if (total->kind == UNIQUE_COUNT || total->kind == HISTOGRAM)
-        return (self->items++ || replace(self->open_key, key, self->task->error)) &&
-               (total->kind == UNIQUE_COUNT || add_bar(self, total->number.whole));
     if (is_string(total->kind))
         return emit_result(self, total->key, buffer_bytes(total->text));
-    uint8_t text[SCALAR_TEXT_MAX];
-    uint8_t *end = total->kind == DOUBLE_SUM ? put_java_real(text, total->number.real, false)
-                                             : put_signed(text, total->number.whole);
-    return emit_result(self, total->key, (Bytes){text, (size_t)(end - text)});
+    if (total->kind <= LONG_MIN_OF) {
+        uint8_t text[SCALAR_TEXT_MAX], *end = put_signed(text, total->number.whole);
+        return emit_result(self, total->key, (Bytes){text, (size_t)(end - text)});
+    }
+    if (total->kind == DOUBLE_SUM)
+        self->sum += total->number.real;
+    return (self->items++ || replace(self->open_key, key, self->task->error)) &&
+           (total->kind != HISTOGRAM || add_bar(self, total->number.whole));
 }
 
 bool aggregators_reduce(Aggregators *self, Groups *groups)

@@ -2,7 +2,8 @@
  *
  * Pairs are always wrapped (see order.h), with the whole key after the sort fields. UniqValueCount
  * and ValueHistogram put their item after that, so that the shuffle finds the distinct items and
- * no key's items need fit in memory. */
+ * no key's items need fit in memory. DoubleValueSum puts each term's place in the input there:
+ * partial sums would round differently with each budget and number of threads. */
 #pragma once
 
 #include "jobs/streaming/order.h"

@@ -30,7 +30,7 @@ typedef struct StreamingJob {
     bool logs_to_stderr;
 } StreamingJob;
 
-void *streaming_start_worker(const Job *job, Task *task);
-bool streaming_map(const Job *job, Task *task);
-bool streaming_combine(const Job *job, Task *task, Groups *groups);
-bool streaming_reduce(const Job *job, Task *task, Groups *groups);
+void *streaming_start_worker(const Job *base, Task *task);
+bool streaming_map(const Job *base, Task *task);
+bool streaming_combine(const Job *base, Task *task, Groups *groups);
+bool streaming_reduce(const Job *base, Task *task, Groups *groups);

@@ -29,9 +29,9 @@ test_awk_and_python_agree_with_a_pipeline() {
     cmp python/part-00000 expected
     expect_equal "$(ls python)" $'_SUCCESS\npart-00000'
 
-    echo '{ print $2 "\t" $1 }' >map.awk
-    echo '$1 != key { if (NR > 1) print key "\t" all; key = $1; all = "" } { all = all $2 }
-        END { print key "\t" all }' >reduce.awk
+    printf '%s\n' '{ print $2 "\t" $1 }' >map.awk
+    printf '%s\n' '$1 != key { if (NR > 1) print key "\t" all; key = $1; all = "" }' \
+        '{ all = all $2 } END { print key "\t" all }' >reduce.awk
     awk -f map.awk in | sort -s -t "$TAB" -k1,1 | awk -f reduce.awk >expected
     streaming -D mapreduce.input.fileinputformat.split.maxsize=30000 -input in -output - \
         -mapper 'awk -f map.awk' -reducer 'awk -f reduce.awk' -j 3 --memory 64M | cmp - expected
@@ -107,6 +107,15 @@ test_a_log_that_cannot_be_written() {
     expect_in stderr 'cannot write /dev/full'
 }
 
+test_combined_input() {
+    echo a >a
+    echo b >b
+    streaming -input a b -output out -inputformat $LIB.CombineTextInputFormat -reducer NONE \
+        -D mapreduce.input.fileinputformat.split.maxsize=1000 -j 1 \
+        -mapper 'sh -c "cat; echo ${map_input_file-unset}"'
+    expect_equal "$(cat out/part-00000)" "$(printf '0\ta\n0\tb\nunset\t')"
+}
+
 test_lazy_output() {
     echo hello >in
     streaming -input in -output out -mapper cat -numReduceTasks 7 -lazyOutput
@@ -177,10 +186,10 @@ eventually() {
 }
 
 family_is_gone() {
-    local pid pids
-    read -rd '' -a pids <pids || true
-    ((${#pids[@]} >= 3)) || return 1
-    for pid in "${pids[@]}"; do [[ ! -e /proc/$pid ]] || return 1; done
+    local pid family
+    read -rd '' -a family <pids || true
+    ((${#family[@]} >= 3)) || return 1
+    for pid in "${family[@]}"; do [[ ! -e /proc/$pid ]] || return 1; done
     [[ -z $(ls -A temp) ]]
 }
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -258,6 +259,27 @@ TEST(aggregators_give_hadoops_results)
                   "UniqValueCount:ua\t\n"
                   "ValueHistogram:h\ta\nValueHistogram:h\tb\t4\nValueHistogram:h\ta\n"),
         "s\t\xef\xbc\xa1\ns\ta\nu\t2\nua\t1\nh\t2\t2\t4\t4\t3.0\t1.0\n");
+}
+
+TEST(doubles_are_added_in_input_order_on_any_number_of_threads)
+{
+    Random random = {3};
+    Buffer *lines = test_buffer();
+    double sum = 0;
+    for (int i = 0; i < 4000; i++) {
+        double term = ((double)random_below(&random, 2001) - 1000) * (i % 7 ? 1e-3 : 1e13);
+        add_text(lines, "DoubleValueSum:x\t%.17g\n", term);
+        sum += term;
+    }
+    write_file("in", buffer_bytes(lines));
+    for (int threads = 1; threads <= 4; threads *= 2) {
+        const char *text =
+            stream(
+                "'mapper': 'cat', 'reducer': 'aggregate'",
+                format(", 'threads': %d, 'properties': {'mapred.max.split.size': 5000}", threads))
+                ->text;
+        CHECK(strtod(text + strlen("x\t"), NULL) == sum);
+    }
 }
 
 TEST(aggregators_need_not_hold_a_keys_items)
