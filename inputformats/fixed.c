@@ -23,10 +23,8 @@ static void read_record_length(FixedInput *fixed, Options *options)
     size_t implied = layout && layout->copybook ? layout->root.length : 0;
     if (!implied)
         option_require(options, "record_length", "the length of a record in bytes");
-    fixed->length_origin = option_given(options, "record_length") || !implied
-                               ? "record_length"
-                               : arena_printf(options->arena, options->error,
-                                              "%s; record_length overrides it", layout->copybook);
+    fixed->length_origin =
+        option_given(options, "record_length") || !implied ? "record_length" : layout->copybook;
     input->record_length = option_size(options, "record_length", implied, 1, MAX_RECORD_LENGTH);
     if (input->record_length > fixed->files.max_record_length)
         options_set_error(options, "record_length",

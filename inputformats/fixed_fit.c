@@ -95,6 +95,8 @@ static bool refuse_size(const FixedInput *input, const Source *source, uint64_t 
               input->header_bytes || input->trailer_bytes ? " between header and trailer" : "",
               length, input->length_origin, size / length, size % length);
     advise(error, sample, size, length);
+    if (strcmp(input->length_origin, "record_length"))
+        error_append(error, "; if records are longer than the copybook says, set record_length");
     return false;
 }
 

@@ -12,7 +12,7 @@ typedef struct FixedInput {
     FileInput files; /* with Input.record_length */
     uint64_t header_bytes, trailer_bytes;
     bool check_line_ends;
-    const char *length_origin; /* "record_length" or "the copybook", for messages */
+    const char *length_origin; /* "record_length" or a copybook's path, for messages */
 } FixedInput;
 
 /* The most that an editor adds behind: CR, LF and x'1A'. */

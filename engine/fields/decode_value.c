@@ -66,12 +66,13 @@ static const char *decode_text(Decoding *decoding, const Field *field, Bytes raw
 /* Leaves the digits, the point and the sign of what an edited picture printed. */
 static Bytes without_editing(Bytes text, char point, uint8_t *out)
 {
+    static const char marks[] = {'$', '*', '/', ',', '.', ' '};
     text = without_blanks(text, ' ');
     const uint8_t *tail = text.data + text.size - MIN(text.size, 2);
     bool credit = text.size >= 2 && (!memcmp(tail, "CR", 2) || !memcmp(tail, "DB", 2));
     size_t size = 0;
     for (size_t i = 0; i < text.size - (credit ? 2 : 0); i++)
-        if (text.data[i] == (uint8_t)point || !memchr("$*/,. ", text.data[i], 6))
+        if (text.data[i] == (uint8_t)point || !memchr(marks, text.data[i], sizeof marks))
             out[size++] = text.data[i];
     if (credit)
         out[size++] = '-';
@@ -156,29 +157,32 @@ static const char *decode_packed(Bytes raw, Int128 *number)
     return sign < 0xA ? "not a packed number: the last half-byte is not a sign" : NULL;
 }
 
-static __uint128_t load_bits(const Field *field, Bytes raw)
+/* Fills the bits above the field's with its sign, if it is to be `extended`. */
+static __uint128_t load_bits(const Field *field, Bytes raw, bool extended)
 {
     __uint128_t bits = 0;
-    for (size_t i = 0; i < raw.size; i++)
-        bits = bits << 8 | raw.data[field->little_endian ? raw.size - 1 - i : i];
+    for (size_t i = 0; i < raw.size; i++) {
+        uint8_t byte = raw.data[field->little_endian ? raw.size - 1 - i : i];
+        if (!i && extended && byte >= 0x80)
+            bits = ~bits;
+        bits = bits << 8 | byte;
+    }
     return bits;
 }
 
 static const char *decode_binary(const Field *field, Bytes raw, Int128 *number)
 {
-    size_t spare = 128 - 8 * raw.size;
-    __uint128_t bits = load_bits(field, raw);
-    *number = field->is_unsigned ? (Int128)bits : (Int128)(bits << spare) >> spare;
+    *number = (Int128)load_bits(field, raw, !field->is_unsigned);
     bool wrapped = field->is_unsigned && *number < 0;
     return !wrapped && number_fits(*number, MAX_DIGITS) ? NULL : too_many_digits;
 }
 
 static double decode_float(const Field *field, Bytes raw)
 {
-    uint64_t bits = load_bits(field, raw);
+    uint64_t bits = load_bits(field, raw, false);
     if (field->ibm_float) {
         /* A sign, a power of 16 in excess 64, and a fraction. */
-        bits <<= 64 - 8 * raw.size;
+        bits <<= raw.size == 4 ? 32 : 0;
         double size = ldexp((double)(bits << 8 >> 8), 4 * ((int)(bits >> 56 & 0x7F) - 64) - 56);
         return bits >> 63 ? -size : size;
     }

@@ -51,7 +51,7 @@ static void classify(Encoding *encoding, iconv_t to_utf8)
     /* Not all of ASCII: Shift JIS has a yen sign for the backslash, and reads well enough. */
     encoding->ascii_compatible = true;
     for (const char *c = "\t\n\r +,-.0123456789AZaz"; *c; c++)
-        encoding->ascii_compatible &= encoding->to_ascii[(uint8_t)*c] == *c;
+        encoding->ascii_compatible &= encoding->to_ascii[(uint8_t)*c] == (uint8_t)*c;
     encoding->ebcdic = encoding->to_ascii[0xF0] == '0' && encoding->to_ascii[0x40] == ' ';
 
     Bytes sample = bytes_of("\xC3\xA9\xE2\x82\xAC\xF0\x9F\x98\x80");

@@ -202,7 +202,7 @@ bool scan_add_group(Scan *scan, Options *options, const char *key, const char *n
     size_t count = scan->column_count;
     for (size_t i = 0; i < scan->available_count; i++) {
         const Field *field = place_of(scan, i).field;
-        if (is_within(field, group) && (!field->alias || field == group) &&
+        if (field && is_within(field, group) && (!field->alias || field == group) &&
             !add(scan, options, i, steps_before(scan->input->layout, &scan->available[i], group)))
             return false;
     }

@@ -14,6 +14,10 @@
 #include <errno.h>
 #include <stdio.h>
 
+/* A stretch's values should stay in cache, within BATCH_BYTES. But starting on a column costs as
+ * much as decoding a dozen values, so a wide layout gets more room, for a few records at a time. */
+enum { FEW_RECORDS = 32, MOST_ROOM = 2 * MIB };
+
 static void drop_rows(Scanner *scanner, const bool *dropped)
 {
     const Bytes *records = scanner->records;
@@ -233,8 +237,11 @@ static bool allocate_rows(Scanner *scanner, const Layout *layout)
         (layout ? layout->guard_count + 3 * sizeof(uint32_t) * layout->table_count : 0);
     size_t record_size = row_size * scanner->rows_per_record;
     if (record_size > scanner->task->plan->budget.record_limit)
-        return task_fail_too_large(scanner->task, record_size, "a record's decoded fields");
-    scanner->stretch = MAX(MIN(BATCH_BYTES / record_size, BATCH_RECORDS), 1);
+        return task_fail_too_large(scanner->task, record_size,
+                                   "one record with its fields decoded");
+    size_t room = MIN(MAX(BATCH_BYTES, MIN(FEW_RECORDS * record_size, MOST_ROOM)),
+                      scanner->task->plan->budget.record_limit);
+    scanner->stretch = MAX(MIN(room / record_size, BATCH_RECORDS), 1);
 
     size_t rows = scanner->stretch * scanner->rows_per_record;
     scanner->own_records = new_array(scanner, rows, sizeof(Bytes));

@@ -329,5 +329,14 @@ TEST(a_copybook_gives_the_record_length)
                "a\nab\ncd\n");
     CHECK_CONTAINS(with_copybook(book, "ab", ", 'format': 'fixed', 'record_length': 2", ""),
                    "has 3 bytes");
-    CHECK_CONTAINS(with_copybook(book, "ab.cd", ", 'format': 'fixed'", ""), "book");
+    CHECK_CONTAINS(with_copybook(book, "ab.cd", ", 'format': 'fixed'", ""),
+                   "5 bytes, which is not a multiple of the 3 that book gives");
+}
+
+TEST(edited_pictures_are_numbers)
+{
+    const char *book = "01 R. 05 A PIC $**,**9.99CR. 05 B PIC ***.**.";
+    CHECK_TEXT(with_copybook(book, "$*1,234.50CR***.**\n$*****0.07  *12.00\n", "", ""),
+               "a,b\n-1234.50,0.00\n0.07,12.00\n");
+    CHECK_CONTAINS(with_copybook(book, "$*1,234.50XX\n", "", ""), "not a number");
 }

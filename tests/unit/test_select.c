@@ -201,7 +201,7 @@ TEST(a_layout_too_wide_for_the_budget_is_refused)
     CHECK_CONTAINS(run("{'input': {'paths': 'in', 'fields': [{'name': 'a', 'length': 100000000}]},"
                        " 'job': {'type': 'select'}, 'memory': '16M'}")
                        ->text,
-                   "decoded fields");
+                   "fields decoded");
 }
 
 TEST(wordcount_counts_the_words_of_fields)
