@@ -62,8 +62,8 @@ ShortText size_setting(uint64_t size)
     size_t unit = 0;
     for (; units[unit] && size && size % 1024 == 0; unit++)
         size /= 1024;
-    snprintf(result.text, sizeof result.text, "%" PRIu64 "%.*s", size, unit != 0,
-             unit ? &units[unit - 1] : "");
+    const char suffix[2] = {unit ? units[unit - 1] : '\0'};
+    snprintf(result.text, sizeof result.text, "%" PRIu64 "%s", size, suffix);
     return result;
 }
 
