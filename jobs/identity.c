@@ -1,14 +1,30 @@
 /* The records as they are, sorted by key; in input order if there are no reducers. */
 #include "engine/driver/plan.h"
+#include "engine/fields/format.h"
+
+/* The side of a pair, if any, that is text and not UTF-8. */
+static Bytes malformed_text(const Result *result, Pair pair)
+{
+    if (result->key_type == WRITABLE_TEXT && !is_utf8(pair.key))
+        return pair.key;
+    return result->value_type == WRITABLE_TEXT && !is_utf8(pair.value) ? pair.value : (Bytes){0};
+}
 
 static bool map(const Job *job, Task *task)
 {
     for (const Batch *batch; (batch = task_next_batch(task));) {
         uint8_t positions[BATCH_RECORDS * NUMBER_SIZE + PADDING];
         Pair pairs[BATCH_RECORDS];
-        for (size_t i = 0; i < batch->count; i++)
-            pairs[i] = (Pair){batch_key(batch, i, positions + i * NUMBER_SIZE), batch->values[i]};
-        if (!emit_pairs(task, pairs, batch->count))
+        size_t count = 0;
+        for (size_t i = 0; i < batch->count; i++) {
+            Pair pair = {batch_key(batch, i, positions + i * NUMBER_SIZE), batch->values[i]};
+            Bytes bad = task->plan->output->needs_utf8 ? malformed_text(&job->result, pair) : (Bytes){0};
+            if (!bad.size)
+                pairs[count++] = pair;
+            else if (!task_reject(task, batch, i, NULL, bad, "not UTF-8, which this output needs; set the input's \"encoding\""))
+                return false;
+        }
+        if (!emit_pairs(task, pairs, count))
             return false;
     }
     return true;
