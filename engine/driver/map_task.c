@@ -9,9 +9,11 @@ static bool enter(Worker *worker, uint64_t from, uint64_t to)
         collector_set_sequence(worker->target, from);
         return true;
     }
+    size_t first = worker->execution->first_split;
     if (worker->task.plan->job->part_per_split)
-        return sink_enter(&worker->sink, (Stretch){worker->task.number, 0, 1, true});
-    return sink_enter(&worker->sink, (Stretch){0, from, to});
+        return sink_enter(&worker->sink, (Stretch){worker->task.number - first, 0, 1, true});
+    uint64_t origin = split_sequence(first);
+    return sink_enter(&worker->sink, (Stretch){0, from - origin, to - origin});
 }
 
 static const Batch *next_shared_batch(Worker *worker)
@@ -38,7 +40,7 @@ static const Batch *next_own_batch(Worker *worker)
 const Batch *task_next_batch(Task *task)
 {
     Worker *worker = task->worker;
-    while (!failed(task->error)) {
+    while (!failed(task->error) && !(worker->execution->sampling && worker->current.records)) {
         const Batch *batch =
             worker->shared_feed ? next_shared_batch(worker) : next_own_batch(worker);
         if (!batch)
@@ -108,9 +110,9 @@ bool map_splits(Worker *worker)
 
 bool end_map_output(Worker *worker)
 {
-    const Plan *plan = worker->task.plan;
-    uint64_t end = split_sequence(plan->split_count);
-    return worker->index || plan->job->part_per_split ||
+    const Execution *execution = worker->execution;
+    uint64_t end = split_sequence(execution->end_split - execution->first_split);
+    return worker->index || execution->plan->job->part_per_split ||
            (sink_enter(&worker->sink, (Stretch){0, end, end, true}) && sink_leave(&worker->sink));
 }
 

@@ -51,40 +51,41 @@ static uint64_t range_bytes(const Execution *execution, const RunList *runs)
                               : bytes;
 }
 
-bool prepare_ranges(Worker *worker)
+bool gather_runs(Worker *worker)
 {
     if (worker->index)
         return true;
     Execution *execution = worker->execution;
-    Collector *collector = stage_collector(worker);
+    Collector *all = gathered_runs(execution);
     for (size_t i = 1; i < execution->worker_count; i++)
-        if (!runs_take(&collector->runs, &stage_collector(execution->workers[i])->runs))
+        if (!runs_take(&all->runs, &stage_collector(execution->workers[i])->runs))
             return false;
-    if (!collector_merge_down(collector, collector->heap.capacity))
-        return false;
-
-    const Job *job = execution->plan->job;
-    const Stage *stage = &job->stages[execution->stage];
-    RangeGoal goal = {
-        .parts = execution->stage + 1 == job->stage_count ? plan_parts(execution->plan) : 1,
-        .partitioned = stage->order.partition,
-        .whole_parts = stage->whole_parts,
-        .bytes = range_bytes(execution, &collector->runs)};
-    execution->ranges.size = 0;
-    execution->next_range = 0;
-    return cut_ranges(&collector->runs, goal, &execution->ranges, &worker->error);
+    return collector_merge_down(all, all->heap.capacity);
 }
 
-static bool attempt_reduce(Worker *worker, const void *context)
+bool prepare_ranges(Execution *execution, size_t parts, Error *error)
 {
-    const Execution *execution = worker->execution;
-    const Job *job = execution->plan->job;
-    const Stage *stage = &job->stages[execution->stage];
-    const Collector *all = stage_collector(execution->workers[0]);
-    const KeyRange *range = context;
-    return groups_open(&worker->groups, &stage->order, runs_of(&all->runs), runs_count(&all->runs),
-                       &range[0].from, &range[1].from, all->heap.capacity) &&
-           stage->reduce(job, &worker->task, &worker->groups);
+    const Stage *stage = &execution->plan->job->stages[execution->stage];
+    const RunList *runs = &gathered_runs(execution)->runs;
+    RangeGoal goal = {parts, stage->order.partition, stage->whole_parts,
+                      range_bytes(execution, runs)};
+    execution->ranges.size = 0;
+    execution->next_range = 0;
+    return cut_ranges(runs, goal, &execution->ranges, error);
+}
+
+bool open_range(Worker *worker, const KeyRange *range)
+{
+    const Collector *all = gathered_runs(worker->execution);
+    return groups_open(&worker->groups, all->order, runs_of(&all->runs), runs_count(&all->runs),
+                       &range[0].from, &range[1].from, all->heap.capacity);
+}
+
+static bool attempt_reduce(Worker *worker, const void *range)
+{
+    const Job *job = worker->task.plan->job;
+    return open_range(worker, range) &&
+           job->stages[worker->execution->stage].reduce(job, &worker->task, &worker->groups);
 }
 
 static bool reduce_range(Worker *worker, const KeyRange *range, size_t number)
@@ -98,10 +99,9 @@ static bool reduce_range(Worker *worker, const KeyRange *range, size_t number)
         collector_set_sequence(worker->target, number);
     else if (!sink_enter(&worker->sink, stretch))
         return false;
-    if (stage->whole_parts && !stage->order.partition && range->part)
+    task->number = execution->first_part + range->part;
+    if (stage->whole_parts && !stage->order.partition && task->number)
         return true; /* the first part has it all */
-
-    task->number = range->part;
     worker_begin_task(worker, PHASE_REDUCE, number);
     bool ok =
         worker_try(worker, job->reduce_attempts, COUNTER_NUM_FAILED_REDUCES, attempt_reduce, range);

@@ -41,8 +41,7 @@ static bool check_for_failure(Execution *execution, Error *error)
     return !failure || fail(error, failure->kind, "%s", failure->message);
 }
 
-/* `total` is the bytes that the step will add to execution->progress, if that is known. */
-static bool run_step(Execution *execution, Phase phase, Step *step, uint64_t total, Error *error)
+bool run_step(Execution *execution, Phase phase, Step *step, uint64_t total, Error *error)
 {
     const RunControl *control = execution->control;
     double began = clock_seconds();
@@ -71,10 +70,13 @@ static bool start(Execution *execution, Error *error)
         return false;
     execution->rejects = rejects_open(plan, arena, error);
     execution->workers = arena_array(arena, plan->budget.threads, sizeof(Worker *), error);
-    if (failed(error) || !schedule_init(&execution->schedule, plan, error) ||
+    if (failed(error) ||
+        !schedule_init(&execution->schedule, plan, execution->first_split, execution->end_split,
+                       error) ||
         !destination_init(&execution->destination, plan, execution->folder.staging,
                           execution->control->output_fd, &execution->stop, error))
         return false;
+    execution->destination.first_number = execution->first_part;
     if (job->start_run)
         execution->shared = job->start_run(job, plan, arena, error);
     for (uint32_t i = 0; !failed(error) && i < plan->budget.threads; i++) {
@@ -96,37 +98,46 @@ static bool release_stage(Worker *worker)
     return true;
 }
 
-static bool run_stage(Execution *execution, Error *error)
+bool run_map_phase(Execution *execution, Error *error)
+{
+    if (run_step(execution, PHASE_MAP, map_splits, execution->plan->input_bytes, error))
+        return true;
+    /* When bad records end a job, the list of them is what its user needs next. */
+    Error failure = {0};
+    if (error->kind == ERROR_DATA && !rejects_write(execution->rejects, &failure))
+        error_append(error, "; also, %s", failure.message);
+    return false;
+}
+
+bool run_sort_phase(Execution *execution, Error *error)
 {
     execution->spilled = false;
     for (size_t i = 0; i < execution->worker_count; i++)
-        execution->spilled |=
-            runs_count(&execution->workers[i]->collectors[execution->stage].runs) > 0;
-    if (!run_step(execution, PHASE_SORT, sort_collected, 0, error) ||
-        !run_step(execution, PHASE_SORT, merge_spills, 0, error) ||
-        !run_step(execution, PHASE_SORT, prepare_ranges, 0, error))
-        return false;
+        if (runs_count(&execution->workers[i]->collectors[execution->stage].runs))
+            execution->spilled = true;
+    return run_step(execution, PHASE_SORT, sort_collected, 0, error) &&
+           run_step(execution, PHASE_SORT, merge_spills, 0, error) &&
+           run_step(execution, PHASE_SORT, gather_runs, 0, error);
+}
+
+static uint64_t bytes_to_reduce(const Execution *execution)
+{
     uint64_t total = 0;
     for (size_t i = 0; i < execution->ranges.size / sizeof(KeyRange); i++)
         total += ((const KeyRange *)execution->ranges.data)[i].bytes;
-    return run_step(execution, PHASE_REDUCE, reduce_ranges, total, error) &&
-           run_step(execution, PHASE_REDUCE, release_stage, 0, error);
+    return total;
 }
 
-static bool run_tasks(Execution *execution, Error *error)
+bool run_reduce_phases(Execution *execution, size_t parts, Error *error)
 {
-    const Plan *plan = execution->plan;
-    if (!run_step(execution, PHASE_MAP, map_splits, plan->input_bytes, error)) {
-        /* When bad records end a job, the list of them is what its user needs next. */
-        Error ignored = {0};
-        if (error->kind == ERROR_DATA && !rejects_write(execution->rejects, &ignored))
-            error_append(error, "; also, %s", ignored.message);
-        return false;
-    }
-    if (!plan->job->stage_count)
+    size_t stages = execution->plan->job->stage_count;
+    if (!stages)
         return run_step(execution, PHASE_COMMIT, end_map_output, 0, error);
-    for (; execution->stage < plan->job->stage_count; execution->stage++)
-        if (!run_stage(execution, error))
+    for (; execution->stage < stages; execution->stage++)
+        if (!run_sort_phase(execution, error) ||
+            !prepare_ranges(execution, execution->stage + 1 == stages ? parts : 1, error) ||
+            !run_step(execution, PHASE_REDUCE, reduce_ranges, bytes_to_reduce(execution), error) ||
+            !run_step(execution, PHASE_REDUCE, release_stage, 0, error))
             return false;
     return true;
 }
@@ -193,15 +204,27 @@ static void finish(Execution *execution)
     output_folder_close(&execution->folder);
 }
 
+bool execute(Execution *execution, Phases *phases, Error *error)
+{
+    *execution->report = (RunReport){.threads = execution->plan->budget.threads};
+    execution->began = clock_seconds();
+    bool ok = start(execution, error) && phases(execution, error);
+    ok = fill_report(execution, error) && ok && commit(execution, error);
+    finish(execution);
+    execution->report->seconds = clock_seconds() - execution->began;
+    return ok;
+}
+
+static bool run_all_phases(Execution *execution, Error *error)
+{
+    return run_map_phase(execution, error) &&
+           run_reduce_phases(execution, plan_parts(execution->plan), error);
+}
+
 bool run_plan(const Plan *plan, const RunControl *control, RunReport *report, Error *error)
 {
-    *report = (RunReport){.threads = plan->budget.threads};
-    Execution execution = {plan, control, report, .began = clock_seconds()};
-    bool ok = start(&execution, error) && run_tasks(&execution, error);
-    ok = fill_report(&execution, error) && ok && commit(&execution, error);
-    finish(&execution);
-    report->seconds = clock_seconds() - execution.began;
-    return ok;
+    Execution execution = {plan, control, report, .end_split = plan->split_count};
+    return execute(&execution, run_all_phases, error);
 }
 
 void run_report_free(RunReport *report)

@@ -61,10 +61,10 @@ static int largest_first(const void *a, const void *b)
     return first->number < second->number ? -1 : 1;
 }
 
-bool schedule_init(Schedule *schedule, const Plan *plan, Error *error)
+bool schedule_init(Schedule *schedule, const Plan *plan, size_t first, size_t end, Error *error)
 {
-    *schedule = (Schedule){plan, PTHREAD_MUTEX_INITIALIZER};
-    for (size_t i = 0; i < plan->split_count; i++) {
+    *schedule = (Schedule){plan, PTHREAD_MUTEX_INITIALIZER, .next = first, .end = end};
+    for (size_t i = first; i < end; i++) {
         Split split = plan_split(plan, i);
         EarlySplit early = {split_is_stream(&split) ? UINT64_MAX : split.bytes, i};
         if (goes_early(plan, &split) &&
@@ -90,10 +90,10 @@ static Claim claim_large(const Plan *plan, size_t number)
 static Claim claim_in_order(Schedule *schedule)
 {
     const Plan *plan = schedule->plan;
-    size_t left = plan->split_count - schedule->next;
+    size_t left = schedule->end - schedule->next;
     size_t most = plan->job->least_split ? 1 : left / (CLAIMS_EACH * plan->budget.threads) + 1;
     Claim claim = {schedule->next, schedule->next};
-    for (uint64_t bytes = 0; claim.end < plan->split_count && claim.end - claim.first < most;) {
+    for (uint64_t bytes = 0; claim.end < schedule->end && claim.end - claim.first < most;) {
         Split split = plan_split(plan, claim.end);
         bool is_first = claim.end == claim.first;
         if (is_first && goes_early(plan, &split)) {

@@ -8,7 +8,7 @@ typedef struct Schedule {
     pthread_mutex_t lock;
     Buffer early; /* large splits that cannot be cut, largest first */
     size_t early_taken;
-    size_t next; /* of the others */
+    size_t next, end; /* of the others */
 } Schedule;
 
 /* The splits [first, end). */
@@ -17,8 +17,9 @@ typedef struct Claim {
     bool offered; /* one split, which others may help with: the claimer's feed is started on it */
 } Claim;
 
-/* Free it even if this fails. */
-MUST_CHECK bool schedule_init(Schedule *schedule, const Plan *plan, Error *error);
+/* For the splits [first, end). Free it even if this fails. */
+MUST_CHECK bool schedule_init(Schedule *schedule, const Plan *plan, size_t first, size_t end,
+                              Error *error);
 void schedule_free(Schedule *schedule);
 
 /* False when every split has been claimed. By then all that will be offered have been. */

@@ -84,7 +84,8 @@ static bool create_part_file(Sink *sink, Error *error)
     const char *kind = plan->job->old_part_names ? "" : plan->job->stage_count ? "r-" : "m-";
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "%s/part-%s%05zu%s", sink->destination->folder, kind,
-             sink->stretch.part, sink->encoder ? plan->codec->suffix : "");
+             sink->destination->first_number + sink->stretch.part,
+             sink->encoder ? plan->codec->suffix : "");
     File file;
     bool ok = file_open(&file, path, O_WRONLY | O_CREAT | O_EXCL, error);
     current_part(sink)->fd = file.fd;

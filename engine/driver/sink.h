@@ -25,6 +25,7 @@ typedef struct Destination {
     File stream;
     struct Part *parts;
     size_t part_count;
+    size_t first_number; /* in the name of the first part; 0 unless it is changed */
     pthread_mutex_t lock;
     pthread_cond_t turn_passed;
 } Destination;

@@ -27,6 +27,12 @@ typedef struct Execution {
     double began;
     void *shared; /* the job's */
 
+    /* The share of the job that is run here: all of it, unless this is one task of a cluster's. */
+    size_t first_split, end_split;
+    size_t first_part;      /* the number of the first part that is written */
+    const void *assignment; /* for the steps of such a task */
+    bool sampling;          /* map only the first batch of each split */
+
     Pool *pool;
     Worker **workers;
     size_t worker_count;
@@ -86,8 +92,8 @@ typedef bool Attempt(Worker *worker, const void *context);
 MUST_CHECK bool worker_try(Worker *worker, unsigned attempts, Counter failures, Attempt *attempt,
                            const void *context);
 
-/* The steps, in order; the last three are repeated for each stage. */
-Step map_splits, sort_collected, merge_spills, reduce_ranges;
+/* The steps, in order; all but the first are repeated for each stage. */
+Step map_splits, sort_collected, merge_spills, gather_runs, reduce_ranges;
 
 /* A Collector's `consume` for Worker.uncombined. */
 bool combine_run(Collector *collector, const SortedRun *run);
@@ -95,5 +101,25 @@ bool combine_run(Collector *collector, const SortedRun *run);
 /* Ends the one part of a map-only job, after map_splits. */
 Step end_map_output;
 
-/* Between merge_spills and reduce_ranges: gathers the runs and cuts the ranges. */
-Step prepare_ranges;
+/* After gather_runs: every run of the current stage. */
+static inline Collector *gathered_runs(const Execution *execution)
+{
+    return &execution->workers[0]->collectors[execution->stage];
+}
+
+/* Cuts those runs into execution->ranges, for `parts` parts from first_part on. */
+MUST_CHECK bool prepare_ranges(Execution *execution, size_t parts, Error *error);
+
+/* Opens worker->groups on one of them. */
+MUST_CHECK bool open_range(Worker *worker, const KeyRange *range);
+
+/* Sets the workers up, runs `phases`, commits and cleans up. The caller has set the plan, the
+ * control, the report and the share. */
+typedef bool Phases(Execution *execution, Error *error);
+MUST_CHECK bool execute(Execution *execution, Phases *phases, Error *error);
+
+/* What phases are made of. `total` is what the step adds to execution->progress, if known. */
+MUST_CHECK bool run_step(Execution *execution, Phase phase, Step *step, uint64_t total,
+                         Error *error);
+Phases run_map_phase, run_sort_phase;
+MUST_CHECK bool run_reduce_phases(Execution *execution, size_t parts, Error *error);

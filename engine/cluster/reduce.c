@@ -1,0 +1,121 @@
+/* A reduce task: blocks in place of the map, then the engine's sort and reduce phases.
+ *
+ * A map task sends equal keys in input order, and map tasks cover consecutive splits. So a
+ * block's first split and index place its records in the input, whenever the block arrives. */
+#include "engine/cluster/block.h"
+#include "engine/cluster/cluster.h"
+#include "engine/driver/worker.h"
+
+#include <stdlib.h>
+
+/* Reads until `block` has `size` bytes or the input ends. It grows with what really comes, so a
+ * damaged size cannot claim memory. */
+static bool read_up_to(const File *input, Buffer *block, size_t size, Error *error)
+{
+    for (size_t got = 1; got && block->size < size; block->size += got) {
+        size_t wanted = MIN(size - block->size, MIB);
+        if (!buffer_reserve(block, wanted, error) ||
+            !file_read(input, block->data + block->size, wanted, &got, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_belongs(const BlockHeader *header, const Assignment *task, Error *error)
+{
+    if (header->fingerprint != task->agreement.fingerprint)
+        return fail(error, ERROR_DATA,
+                    "a block comes from another job, or from a node that sees other input; give "
+                    "every task the same job file, flags and files");
+    return header->part == task->part ||
+           fail(error, ERROR_DATA, "a block of part %u was sent to the reducer of part %zu",
+                header->part, task->part);
+}
+
+static bool collect_block(Worker *worker, Bytes block, const BlockHeader *header)
+{
+    collector_set_sequence(worker->target, split_sequence(header->first_split) + header->index);
+    for (Bytes records = bytes_from(block, BLOCK_HEADER_SIZE); records.size;) {
+        Pair record;
+        if (!block_next_record(&records, &record, &worker->error) ||
+            !emit_pairs(&worker->task, &record, 1))
+            return false;
+    }
+    return true;
+}
+
+static int by_origin(const void *a, const void *b)
+{
+    const BlockHeader *first = a, *second = b;
+    if (first->first_split != second->first_split)
+        return first->first_split < second->first_split ? -1 : 1;
+    return (first->index > second->index) - (first->index < second->index);
+}
+
+/* Every split's records have come exactly once: nothing less may become a part. */
+static bool check_complete(BlockHeader *headers, size_t count, size_t split_count, Error *error)
+{
+    if (count)
+        qsort(headers, count, sizeof *headers, by_origin);
+    BlockHeader expected = {0};
+    for (const BlockHeader *header = headers; header < headers + count; header++) {
+        int order = by_origin(header, &expected);
+        if (order < 0)
+            return fail(error, ERROR_DATA,
+                        "a block from split %u on has come twice; use one attempt of each map task",
+                        header->first_split);
+        if (order > 0)
+            break;
+        expected.first_split = header->is_last ? header->end_split : header->first_split;
+        expected.index = header->is_last ? 0 : header->index + 1;
+    }
+    return expected.first_split == split_count ||
+           fail(error, ERROR_DATA,
+                "a block from split %u on is missing; send all of every map task's blocks for "
+                "this part",
+                expected.first_split);
+}
+
+static bool receive_blocks(Worker *worker)
+{
+    if (worker->index)
+        return true;
+    const Assignment *task = worker->execution->assignment;
+    const File input = {task->input_fd, "the blocks on standard input", .stop = worker->task.stop};
+    Error *error = &worker->error;
+    Buffer *block = arena_buffer(&worker->task.arena, error);
+    Buffer *seen = arena_buffer(&worker->task.arena, error);
+    if (!block || !seen)
+        return false;
+    worker->target = &worker->collectors[0]; /* they have been combined... */
+    worker->target->parts = 1;               /* ...and partitioned */
+    for (; read_up_to(&input, block, BLOCK_HEADER_SIZE, error) && block->size; block->size = 0) {
+        BlockHeader header;
+        if (!block_read_header(buffer_bytes(block), &header, error) ||
+            !read_up_to(&input, block, BLOCK_HEADER_SIZE + (size_t)header.size, error) ||
+            !block_verify(buffer_bytes(block), error) || !check_belongs(&header, task, error) ||
+            !buffer_append(seen, &header, sizeof header, error) ||
+            !collect_block(worker, buffer_bytes(block), &header))
+            return false;
+    }
+    return !failed(error) &&
+           check_complete((BlockHeader *)seen->data, seen->size / sizeof(BlockHeader),
+                          worker->task.plan->split_count, error);
+}
+
+static bool receive_and_reduce(Execution *execution, Error *error)
+{
+    return run_step(execution, PHASE_SORT, receive_blocks, 0, error) &&
+           run_reduce_phases(execution, 1, error);
+}
+
+bool cluster_reduce(const Plan *plan, const Assignment *assignment, const RunControl *control,
+                    RunReport *report, Error *error)
+{
+    Plan own = *plan;
+    own.output_path = assignment->attempt_folder;
+    own.overwrite = false;
+    Execution execution = {&own, control, report, .first_part = assignment->part,
+                           .assignment = assignment};
+    return execute(&execution, receive_and_reduce, error);
+}

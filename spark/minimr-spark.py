@@ -1,0 +1,227 @@
+#!/usr/bin/env python3
+"""Run a minimr job on Apache Spark.
+
+Spark schedules, shuffles and retries; `minimr task` does each task's work. The job file, its
+input, its output folder and minimr itself must be at the same paths on every node.
+"""
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+BLOCK_HEADER = struct.Struct(">4xII32x")  # the part, and the size of what follows
+Block = tuple[int, bytes]
+
+
+class Failure(Exception):
+    """A message from minimr, with the exit status to pass on."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@contextmanager
+def minimr(command: list[str], **streams: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """A running command that never outlives the block, and whose failure is raised."""
+    with tempfile.TemporaryFile() as errors:
+        process = subprocess.Popen(command, stderr=errors, **streams)
+        try:
+            with suppress(BrokenPipeError):  # it stopped reading, and its message says why
+                yield process
+            process.communicate()
+        finally:
+            process.terminate()
+            process.wait()
+        errors.seek(0)
+        message = errors.read().decode(errors="replace").strip()
+    if process.returncode:
+        raise Failure(message or f"minimr: ended with status {process.returncode}",
+                      process.returncode)
+
+
+def pipe(stream: IO[bytes] | None) -> IO[bytes]:
+    assert stream is not None
+    return stream
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """What executors run. Each attempt writes under a name of its own, so a retried or
+    speculative one disturbs nothing; the driver commits those that Spark reports."""
+
+    program: str
+    arguments: list[str]
+    work: Path
+
+    def command(self, action: str, *flags: object) -> list[str]:
+        plan = ["--plan", str(self.work / "plan.json")]
+        return [self.program, "task", action, *self.arguments, *plan, *map(str, flags)]
+
+    @contextmanager
+    def attempt(self, action: str, number: int, *flags: object,
+                **streams: Any) -> Iterator[tuple[subprocess.Popen[bytes], str]]:
+        folder = f"{self.work}/{action}-{number}-{uuid.uuid4().hex}"
+        own = ["--part", number, "--attempt", folder, "--report", f"{folder}.tmp"]
+        with minimr(self.command(action, *own, *flags), **streams) as process:
+            yield process, folder
+        # One report for each task, whichever attempt ends last: none is counted twice.
+        os.replace(f"{folder}.tmp", self.work / f"{action}-{number}.report")
+
+    def check_node(self, _: int) -> None:
+        for path in self.work / "plan.json", Path(self.program):
+            if not path.exists():
+                raise Failure(f"minimr: {os.uname().nodename} has no {path}; the job, its input, "
+                              "its output and minimr must be on a file system that all nodes mount")
+        with minimr(self.command("plan", "--overwrite"), stdout=subprocess.DEVNULL):
+            pass
+
+    def map_to_blocks(self, task: tuple[int, str]) -> Iterator[Block]:
+        number, splits = task
+        with self.attempt("map", number, "--splits", splits, stdout=subprocess.PIPE) as (child, _):
+            blocks = pipe(child.stdout)
+            while len(header := blocks.read(BLOCK_HEADER.size)) == BLOCK_HEADER.size:
+                part, size = BLOCK_HEADER.unpack(header)
+                yield part, header + blocks.read(size)
+
+    def map_to_part(self, task: tuple[int, str]) -> str:
+        with self.attempt("map", task[0], "--splits", task[1]) as (_, folder):
+            return folder
+
+    def reduce(self, part: int, blocks: Iterable[Block]) -> Iterator[str]:
+        with self.attempt("reduce", part, stdin=subprocess.PIPE) as (child, folder):
+            for _, block in blocks:
+                pipe(child.stdin).write(block)
+        yield folder
+
+
+def run_on_spark(context: Any, tasks: Tasks, plan: dict[str, Any]) -> list[str]:
+    """The folder of one successful attempt for each part."""
+    slots = context.defaultParallelism
+    context.parallelize(range(slots), slots).foreach(tasks.check_node)
+    splits = [f"{first}:{end}" for first, end in plan["map_tasks"]]
+    maps = context.parallelize(list(enumerate(splits)), max(len(splits), 1))
+    if not plan["reduce_tasks"]:
+        return list(maps.map(tasks.map_to_part).collect())
+    parts = maps.flatMap(tasks.map_to_blocks).partitionBy(plan["reduce_tasks"], int)
+    return list(parts.mapPartitionsWithIndex(tasks.reduce).collect())
+
+
+def total_counters(work: Path) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for report in sorted(work.glob("*.report")):
+        total.update(json.loads(report.read_bytes())["counters"])
+    return total
+
+
+def run(options: argparse.Namespace, flags: list[str], context: Any) -> Counter[str]:
+    # The same flags everywhere, and no defaults that depend on the node: the splits must agree.
+    arguments = [os.path.abspath(options.job), *flags, "--memory", options.memory,
+                 "-j", context.getConf().get("spark.task.cpus", "1")]
+    for path in options.inputs:
+        arguments += ["-i", path if path == "-" else os.path.abspath(path)]
+    if options.output:
+        arguments += ["-o", os.path.abspath(options.output)]
+    planning = [options.minimr, "task", "plan", *arguments, "--task-size", options.task_size]
+    with minimr(planning, stdout=subprocess.PIPE) as planner:
+        plan_text = pipe(planner.stdout).read()
+    plan = json.loads(plan_text)
+
+    # Beside the output, so that committing a part is a rename.
+    output = Path(plan["output"]).resolve()
+    tasks = Tasks(options.minimr, arguments,
+                  output.with_name(f".{output.name}.spark-{uuid.uuid4().hex[:8]}"))
+    tasks.work.mkdir()
+    try:
+        (tasks.work / "plan.json").write_bytes(plan_text)
+        attempts = run_on_spark(context, tasks, plan)
+        counters = total_counters(tasks.work)
+        if counters["BAD_RECORDS"] > plan["bad_record_limit"]:
+            raise Failure(f"minimr: {counters['BAD_RECORDS']} bad records are more than the "
+                          f"{plan['bad_record_limit']} that bad_records.limit allows")
+        with minimr(tasks.command("commit"), stdin=subprocess.PIPE) as committer:
+            pipe(committer.stdin).write(os.fsencode("\n".join(attempts)))
+        return counters
+    finally:
+        context.cancelAllJobs()
+        shutil.rmtree(tasks.work, ignore_errors=True)
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
+    parser = argparse.ArgumentParser(prog="minimr-spark", description=__doc__, allow_abbrev=False)
+    beside = Path(__file__).resolve().with_name("minimr")
+    add = parser.add_argument
+    add("job", help="the job file")
+    add("-i", dest="inputs", metavar="PATH", action="append", default=[], help="as for minimr run")
+    add("-o", dest="output", metavar="DIR", help="the output folder")
+    add("-D", dest="settings", metavar="NAME=VALUE", action="append", default=[])
+    add("--overwrite", action="store_true", help="replace an earlier job's output")
+    add("--memory", metavar="SIZE", default="1G", help="the budget of each task (1G)")
+    add("--task-size", metavar="SIZE", default="128M", help="input for each map task (128M)")
+    add("--report", metavar="FILE", help="write the counters as JSON")
+    add("--minimr", metavar="PATH", help="the program, on every node",
+        default=str(beside) if beside.exists() else shutil.which("minimr"))
+    add("--master", metavar="URL", help="passed to spark-submit")
+    add("--conf", metavar="NAME=VALUE", action="append", default=[], help="likewise")
+    options = parser.parse_args()
+    if not options.minimr or not os.access(options.minimr, os.X_OK):
+        parser.error("cannot find the program minimr; give its path with --minimr")
+    options.minimr = os.path.abspath(options.minimr)
+    flags = [f"-D{setting}" for setting in options.settings]
+    return options, flags + ["--overwrite"] * options.overwrite
+
+
+def submit_self(options: argparse.Namespace) -> None:
+    master = ["--master", options.master] if options.master else []
+    settings = [f"--conf={setting}" for setting in options.conf]
+    script = os.path.realpath(__file__)  # spark-submit knows Python only by the name's .py
+    try:
+        os.execvp("spark-submit", ["spark-submit", *master, *settings, script, *sys.argv[1:]])
+    except OSError as error:
+        sys.exit(f"minimr: cannot run spark-submit: {error.strerror}; put Spark's bin on PATH")
+
+
+def main() -> int:
+    options, flags = parse_arguments()
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:
+        submit_self(options)
+    from py4j.protocol import Py4JJavaError
+    from pyspark import SparkContext
+
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    with SparkContext(appName=f"minimr {Path(options.job).name}") as context:
+        context.setLogLevel("WARN")
+        try:
+            counters = run(options, flags, context)
+        except Failure as failure:
+            print(failure, file=sys.stderr)
+            return failure.status
+        except Py4JJavaError as error:
+            cause = re.search(r"Failure: (minimr: .*?)\n\s*\n?\tat ", str(error), re.DOTALL)
+            print(cause[1] if cause else error, file=sys.stderr)
+            return 1
+    if options.report:
+        Path(options.report).write_text(json.dumps({"counters": counters}, indent=2) + "\n")
+    for name, count in counters.items():
+        if count:
+            print(f"{name}\t{count}", file=sys.stderr)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
