@@ -8,7 +8,7 @@ AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wvla -
 
 # Everything but the command line. The program and the tests link it statically.
 noinst_LTLIBRARIES = libcore.la
-libcore_la_SOURCES =
+libcore_la_SOURCES = engine/fields/rows.h
 libcore_la_LIBADD = $(REQUIRED_LIBS) $(OPTIONAL_LIBS)
 
 bin_PROGRAMS = minimr
