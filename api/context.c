@@ -123,6 +123,9 @@ bool configure_context_init(ConfigureContext *configure, Callback callback, Opti
         .options = option_object(owner, "options"),
         .names = names,
     };
+    json_t *object = configure->options.object;
+    if (!count && (object ? json_object_size(object) > 0 : option_given(owner, "options")))
+        return options_fail(owner, "options", "the code takes no options; remove them");
     options_allow(&configure->options, specs);
     return options_ok(owner) && options_check_keys(&configure->options);
 }

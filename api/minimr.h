@@ -144,7 +144,7 @@ MR_PUBLIC void mr_defer(mr_context *context, void (*release)(void *object), void
 
 /* ---- Jobs ------------------------------------------------------------------------------------ */
 
-/* The values of one key, in input order. They need not fit in memory. */
+/* The values of one key, in input order unless a combiner has run. They need not fit in memory. */
 typedef struct mr_group mr_group;
 
 /* Combiners of integers that run inside minimr, far faster than a callback can. */

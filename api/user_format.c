@@ -63,6 +63,15 @@ static UserInput *new_input(const mr_input_format *table, Options *options)
     return options_ok(options) ? input : NULL;
 }
 
+static const Layout *read_layout(Options *options)
+{
+    const Layout *layout = layout_configure(options, LAYOUT_RECORDS);
+    /* Only the format knows which parts of its keys and values are text. */
+    if (layout && !layout_has_fields(layout))
+        options_set_error(options, "encoding", "this format decodes only fields; declare some");
+    return layout;
+}
+
 Input *user_format_configure(const mr_input_format *table, void *data, Options *options)
 {
     UserInput *input = new_input(table, options);
@@ -75,7 +84,7 @@ Input *user_format_configure(const mr_input_format *table, void *data, Options *
     input->files.input.key_type = type_to_writable(table->output.key);
     input->files.input.value_type = type_to_writable(table->output.value);
     if (type_is_string(table->output.value))
-        input->files.input.layout = layout_configure(options, LAYOUT_RECORDS);
+        input->files.input.layout = read_layout(options);
     return options_ok(options) ? &input->files.input : NULL;
 }
 
@@ -113,12 +122,6 @@ bool user_format_get_splits(Input *input, Plan *plan, SplitList *splits, Error *
         if (!splits_add(splits, i, 0, input->files[i].size))
             return false;
     return true;
-}
-
-bool user_format_describe(const Input *input, const Piece *piece, Buffer *text, Error *error)
-{
-    return buffer_printf(text, error, "%" PRIu64 " to %" PRIu64, piece->start,
-                         piece->start + piece->length);
 }
 
 mr_value mr_peek(mr_context *context, size_t size)

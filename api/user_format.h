@@ -7,7 +7,7 @@
 /* The methods of every such format. The caller supplies its own name and `configure`. */
 #define USER_FORMAT_METHODS                                                                        \
     .hadoop_classes = "", .open = user_format_open, .get_splits = user_format_get_splits,          \
-    .create_record_reader = user_format_create_reader, .describe_piece = user_format_describe
+    .create_record_reader = user_format_create_reader
 
 /* Fails if the table is of an unknown version or makes no sense. */
 MUST_CHECK bool user_format_check(const mr_input_format *table, Error *error);
@@ -19,4 +19,3 @@ MUST_CHECK Input *user_format_configure(const mr_input_format *table, void *data
 bool user_format_open(Input *input, Plan *plan, Error *error);
 bool user_format_get_splits(Input *input, Plan *plan, SplitList *splits, Error *error);
 RecordReader *user_format_create_reader(const Input *input, const Piece *piece, Task *task);
-bool user_format_describe(const Input *input, const Piece *piece, Buffer *text, Error *error);

@@ -1,9 +1,8 @@
-/* An inverted index: each word, and the files that hold it. Shows options, counters, a combiner
- * and a reducer. Build it like wordcount.c. */
+/* An inverted index: each word, and the files that hold it. Shows options, counters and a
+ * reducer. Build it like wordcount.c. */
 #include <minimr.h>
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct Settings {
@@ -42,40 +41,27 @@ static void map(mr_context *context, mr_value offset, mr_value line)
     }
 }
 
-/* Values come in input order, so the repeats of a file are neighbours. */
-typedef struct Files {
-    mr_group *values;
-    char last[FILENAME_MAX];
-} Files;
-
-static bool next_file(Files *files)
-{
-    for (mr_value file; mr_next_value(files->values, &file);)
-        if (mr_compare(file, mr_string(files->last)))
-            return snprintf(files->last, sizeof files->last, "%.*s", (int)file.size, file.data) > 0;
-    return false;
-}
-
-static void combine(mr_context *context, mr_value word, mr_group *values)
-{
-    for (Files files = {values}; next_file(&files);)
-        mr_emit(context, word, mr_string(files.last));
-}
-
-static void reduce(mr_context *context, mr_value word, mr_group *values)
+static void reduce(mr_context *context, mr_value word, mr_group *files)
 {
     char *list = NULL;
-    size_t size = 0;
-    for (Files files = {values}; next_file(&files);) {
-        char *longer = realloc(list, size + strlen(files.last) + 2);
+    size_t size = 0, last = 0; /* the list's last file starts at `last` and ends with a comma */
+    for (mr_value file; mr_next_value(files, &file);) {
+        /* Values come in input order, so the repeats of a file are neighbours. */
+        if (list && !mr_compare(file, mr_text(list + last, size - last - 1)))
+            continue;
+        char *longer = realloc(list, size + file.size + 1);
         if (!longer) {
             mr_fail(context, "no memory for the list of files");
             break;
         }
         list = longer;
-        size += sprintf(list + size, "%s%s", size ? "," : "", files.last);
+        last = size;
+        memcpy(list + last, file.data, file.size);
+        size += file.size;
+        list[size++] = ',';
     }
-    mr_emit(context, word, mr_text(list, size));
+    if (list)
+        mr_emit(context, word, mr_text(list, size - 1));
     free(list);
 }
 
@@ -85,7 +71,6 @@ const mr_job mr_plugin_job = {
     .configure = configure,
     .map = map,
     .map_output = {MR_TEXT, MR_TEXT},
-    .combine = combine,
     .reduce = reduce,
     .reduce_output = {MR_TEXT, MR_TEXT},
 };

@@ -25,6 +25,8 @@ test_word_count_agrees_with_the_built_in() {
     minimr run -q builtin.json -i odd.txt -i "$SOURCE_DIR/LICENSE" -o builtin
     minimr run -q wordcount.json -i odd.txt -i "$SOURCE_DIR/LICENSE" -o plugin -D reducers=3
     diff -r builtin plugin
+    expect_status 2 minimr run wordcount.json -D job.options.fold_case=true
+    expect_in stderr 'takes no options'
 }
 
 test_inverted_index() {
@@ -51,6 +53,8 @@ test_secondary_sort() {
 test_netstrings() {
     copy_examples
     local records=$'0\thello\n9\tcomma, colon\n25\t\n29\tworld'
+    expect_equal "$(minimr splits netstrings.json --json | jq -c '.[].pieces')" \
+        '[{"path":"data/messages.net","start":0,"length":38}]'
     mkdir elsewhere
     expect_equal "$(cd elsewhere && minimr run -q ../netstrings.json)" "$records"
     gzip -k data/messages.net

@@ -88,6 +88,9 @@ TEST(records_of_a_users_format_can_have_fields)
                                "'n', 'start': 2, 'length': 1, 'type': 'int'}]}, 'job': {'type': "
                                "'aggregate', 'values': {'total': 'sum(n)'}}}")),
                "3\n");
+    CHECK_CONTAINS(
+        read_mine(engine_reading(pairs, NULL), ", 'paths': ['in'], 'encoding': 'IBM037'"),
+        "decodes only fields");
 }
 
 static bool peek_far(mr_context *context, mr_value *key, mr_value *value)

@@ -64,6 +64,35 @@ TEST(folds_and_combiners_agree_with_a_model)
     }
 }
 
+static void emit_many(mr_context *context, mr_value key, mr_value value)
+{
+    for (int64_t i = 0; i < 400000; i++)
+        mr_emit(context, mr_integer(i % 200000), mr_integer(i));
+}
+
+static void emit_if_wrong(mr_context *context, mr_value key, mr_group *values)
+{
+    int64_t sum = 0;
+    for (mr_value value; mr_next_value(values, &value);)
+        sum += value.integer;
+    if (sum != 2 * key.integer + 200000)
+        mr_emit(context, key, mr_integer(sum));
+}
+
+TEST(folds_and_combiners_survive_a_spill_in_the_middle_of_a_record)
+{
+    write_text("in", "x\n");
+    mr_job job = {.map = emit_many, .reduce = emit_if_wrong};
+    job.map_output = job.reduce_output = (mr_types){MR_INTEGER, MR_INTEGER};
+    for (job.fold = MR_NO_FOLD; job.fold <= MR_SUM; job.fold++) {
+        job.combine = job.fold ? NULL : add_up;
+        mr_engine *engine = engine_with(job, NULL);
+        CHECK_TEXT(run_mine(engine, ", 'memory': '16M'"), "");
+        CHECK_INT(mr_counter(engine, NULL, "REDUCE_INPUT_GROUPS"), 200000);
+        CHECK(mr_counter(engine, NULL, "SPILLED_RECORDS") > 0);
+    }
+}
+
 TEST(a_reducer_gets_one_folded_value_and_a_map_only_job_folds_nothing)
 {
     write_text("in", "a 1\nb 5\na 2\n");
