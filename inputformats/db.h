@@ -81,6 +81,7 @@ struct DbInput {
 
     Connection *connection;
     const char *key; /* the name of an indexed column, or of the rowid */
+    bool key_never_null; /* in PostgreSQL it can be, in a table that inherits */
 
     /* Pieces of SQL. */
     const char *source;       /* follows FROM */

@@ -159,6 +159,9 @@ static bool write_range(const DbInput *input, size_t split, const char *lower, c
     const char *term = input->split_term;
     if (!input->bound_count)
         return buffer_printf(sql, error, "1 = 1");
+    /* A needless test for NULL would make SQLite scan the whole table. */
+    if (split == 0 && input->split_is_key && input->key_never_null)
+        return buffer_printf(sql, error, "%s < %s", term, upper);
     if (split == 0)
         return buffer_printf(sql, error, "%s < %s OR %s IS NULL", term, upper, term);
     if (split == input->bound_count)

@@ -118,6 +118,9 @@ static bool sqlite_start(Connection *base, const char *sql, const SqlValue *para
         ok = fail(task->error, ERROR_USAGE,
                   "%s: \"query\" and \"where\" can hold neither parameters nor a second statement",
                   base->label);
+    if (ok && sqlite3_get_autocommit(db))
+        ok = fail(task->error, ERROR_SYSTEM,
+                  "%s: an earlier failure ended the snapshot; load the job again", base->label);
     end_turn(connection);
     return ok;
 }
@@ -270,6 +273,7 @@ static bool find_table(DbInput *input, Task *task)
         return fail(task->error, ERROR_NO_INPUT, "%s has no table or view named \"%s\"",
                     input->address, input->table);
     input->key = row[1].type == SQL_TEXT ? (const char *)row[1].bytes.data : NULL;
+    input->key_never_null = true;
     input->source = db_quote_name(input, input->table, task->error);
     return input->source;
 }

@@ -131,7 +131,7 @@ TEST(splits_are_ranges_of_the_key_or_of_split_by)
         "CREATE TABLE keyed (k TEXT PRIMARY KEY) WITHOUT ROWID; INSERT INTO keyed SELECT s FROM t;"
         "CREATE TABLE hides (RowId TEXT); INSERT INTO hides VALUES ('x'), ('x');"
         "CREATE VIEW v AS SELECT * FROM t");
-    CHECK_TEXT(ranges("'table': 't'" IN_THREE), "\"rowid\" < 2 OR \"rowid\" IS NULL|"
+    CHECK_TEXT(ranges("'table': 't'" IN_THREE), "\"rowid\" < 2|"
                                                 "\"rowid\" >= 2 AND \"rowid\" < 3|\"rowid\" >= 3|");
     CHECK_TEXT(ranges("'table': 't', 'split_by': 'n'" IN_THREE),
                "\"n\" < 2 OR \"n\" IS NULL|\"n\" >= 2|");
