@@ -80,7 +80,7 @@ struct DbInput {
     const char *place;  /* "input" or "input[1]", for messages */
 
     Connection *connection;
-    const char *key; /* the name of an indexed column, or of the rowid */
+    const char *key;     /* the name of an indexed column, or of the rowid */
     bool key_never_null; /* in PostgreSQL it can be, in a table that inherits */
 
     /* Pieces of SQL. */
@@ -113,6 +113,6 @@ MUST_CHECK bool db_start_split(const DbInput *input, size_t split, Connection *c
                                Task *task);
 
 /* Methods of the InputFormat. */
-bool db_get_splits(Input *input, Plan *plan, SplitList *splits, Error *error);
-bool db_describe_piece(const Input *input, const Piece *piece, Buffer *text, Error *error);
-RecordReader *db_create_record_reader(const Input *input, const Piece *piece, Task *task);
+bool db_get_splits(Input *base, Plan *plan, SplitList *splits, Error *error);
+bool db_describe_piece(const Input *base, const Piece *piece, Buffer *text, Error *error);
+RecordReader *db_create_record_reader(const Input *base, const Piece *piece, Task *task);

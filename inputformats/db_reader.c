@@ -153,6 +153,7 @@ static bool next_rows(RecordReader *base, Batch *batch)
     Task *task = reader->task;
     Buffer *window = &task->window;
     size_t columns = reader->input->input.column_count, record_starts[BATCH_RECORDS];
+    batch->count = 0;
     window->size = 0;
     while (!reader->ended && batch->count < reader->batch_rows && window->size < BATCH_BYTES) {
         bool found;

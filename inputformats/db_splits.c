@@ -101,7 +101,7 @@ static bool sample_bounds(DbInput *input, size_t splits, Task *task)
         return false;
     if (!as_integer(count, &values) || values < 2)
         return true;
-    uint64_t stride = MAX(1, (uint64_t)values / (splits * SAMPLES_PER_SPLIT));
+    uint64_t stride = MAX(1, (uint64_t)values / SAMPLES_PER_SPLIT / splits);
     sql = arena_printf(input->arena, task->error,
                        "SELECT bound FROM (SELECT %s AS bound, row_number() OVER () AS place %s "
                        "AND %s IS NOT NULL) AS numbered WHERE place %% %" PRIu64 " = 0 ORDER BY 1",

@@ -112,7 +112,7 @@ static void *start_worker(const Output *base, Task *task)
 
 static const Encoding *encoding_of(const Input *input)
 {
-    return input && input->layout ? input->layout->encoding : NULL;
+    return input->layout ? input->layout->encoding : NULL;
 }
 
 static bool same_encoding(const Encoding *a, const Encoding *b)
@@ -132,15 +132,15 @@ static bool find_origin(const Plan *plan, const Input **origin, Options *options
     *origin = plan->job->result.records_of;
     if (*origin || strcmp(plan->job_type->name, "identity"))
         return true;
-    *origin = plan->inputs[0];
+    const Input *first = *origin = plan->inputs[0];
     for (size_t i = 1; i < plan->input_count; i++) {
         const Input *other = plan->inputs[i];
-        if (!same_encoding(encoding_of(other), encoding_of(*origin)) ||
-            arrives_decoded(other) != arrives_decoded(*origin))
+        if (!same_encoding(encoding_of(other), encoding_of(first)) ||
+            arrives_decoded(other) != arrives_decoded(first))
             return options_fail(options, NULL,
                                 "the inputs differ in encoding; write each in a job of its own");
-        if (other->record_length != (*origin)->record_length)
-            *origin = other->record_length ? *origin : other;
+        if (!other->record_length)
+            *origin = other;
     }
     return true;
 }
@@ -166,7 +166,7 @@ static bool configure_records(FixedOutput *output, const Encoding **written, con
         *written = encoding_of(origin);
         return true;
     }
-    output->encoding = *written = *written ? *written : encoding_of(origin);
+    output->encoding = *written = *written || !origin ? *written : encoding_of(origin);
     if (output->encoding && origin && !output->record_length && !output->delimiter.size)
         output->record_length = origin->record_length;
     return true;

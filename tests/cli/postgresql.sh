@@ -148,13 +148,25 @@ test_all_splits_read_one_snapshot_while_a_writer_commits() {
     expect_equal "$(sql "SELECT bool_or(amount <> 100) FROM accounts")" t
 }
 
+# commit_when_awaited SQL: runs it in the background, and commits once the job waits for a lock.
+commit_when_awaited() {
+    sql "$1; DO \$\$ BEGIN FOR i IN 1..1000 LOOP
+             EXIT WHEN EXISTS (SELECT FROM pg_locks WHERE NOT granted); PERFORM pg_sleep(0.02);
+         END LOOP; END \$\$" >/dev/null &
+    await "wait_event = 'PgSleep' AND query LIKE '%pg_locks%'"
+}
+
+test_a_commit_after_planning_began_is_not_seen() {
+    sql "CREATE TABLE emptied (amount int PRIMARY KEY); INSERT INTO emptied VALUES (1), (2)"
+    commit_when_awaited "SELECT pg_advisory_xact_lock(1); DELETE FROM emptied"
+    job '"table": "emptied", "where": "(SELECT pg_advisory_lock_shared(1)) IS NOT NULL"' "$TOTAL"
+    expect_equal "$(minimr run -q -j 2 job.json)" $'2\t3'
+    expect_equal "$(sql "SELECT count(*) FROM emptied")" 0
+}
+
 test_a_table_being_reloaded_is_not_read_as_empty() {
     sql "CREATE TABLE reloaded AS SELECT 1 AS amount"
-    sql "TRUNCATE reloaded; INSERT INTO reloaded VALUES (2), (3);
-         DO \$\$ BEGIN FOR i IN 1..1000 LOOP
-             EXIT WHEN EXISTS (SELECT FROM pg_locks WHERE NOT granted); PERFORM pg_sleep(0.02);
-         END LOOP; END \$\$" &
-    await "wait_event = 'PgSleep' AND query LIKE 'TRUNCATE%'"
+    commit_when_awaited "TRUNCATE reloaded; INSERT INTO reloaded VALUES (2), (3)"
     job '"table": "reloaded"' "$TOTAL"
     expect_equal "$(minimr run -q job.json)" $'2\t5'
 }

@@ -288,6 +288,40 @@ TEST(a_plan_keeps_its_snapshot_from_run_to_run)
     }
 }
 
+static struct {
+    sqlite3 *writer;
+    int commits_left;
+} race;
+
+static int commit_before_begin(unsigned event, void *context, void *statement, void *sql)
+{
+    if (!strncmp(sql, "BEGIN", 5) && race.commits_left-- > 0)
+        execute(race.writer, "INSERT INTO t (balance) VALUES (0)");
+    return 0;
+}
+
+static int watch_connection(sqlite3 *db, const char **message, const sqlite3_api_routines *api)
+{
+    return sqlite3_trace_v2(db, SQLITE_TRACE_STMT, commit_before_begin, NULL);
+}
+
+TEST(workers_agree_though_a_writer_commits_while_they_begin)
+{
+    race.writer = create(accounts);
+    /* The writer wins once, and then every time. */
+    for (int commits = 3; commits <= 3000; commits *= 1000) {
+        race.commits_left = commits;
+        REQUIRE(!sqlite3_auto_extension((void (*)(void))watch_connection));
+        const Plan *plan = load_plan("{" INPUT "'table': 't'}, 'threads': 3, 'memory': '64M'}");
+        sqlite3_reset_auto_extension();
+        Error error = {0};
+        size_t rows = count_rows(plan, NULL, &error);
+        CHECK(rows > 2000);
+        for (int worker = 1; worker < 3; worker++)
+            CHECK_INT(count_rows(plan, NULL, &error), rows);
+    }
+}
+
 static void *stop_soon(void *stop)
 {
     nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
