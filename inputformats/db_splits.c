@@ -86,7 +86,7 @@ static bool pick_bounds(DbInput *input, uint64_t samples, size_t splits, Task *t
         if (!db_keep_value(input, &value, task->error))
             return false;
         input->bounds[input->bound_count++] = value;
-        next_split = i * splits / samples + 1;
+        next_split = i * splits / MAX(samples, 1) + 1;
     }
 }
 
