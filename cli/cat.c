@@ -78,7 +78,7 @@ static bool append_hex(Buffer *out, Bytes bytes, Error *error)
 static bool put_writable(Cat *cat, WritableType type, Bytes value)
 {
     Error *error = cat->task.error;
-    if (type != WRITABLE_TEXT && !(cat->hex && (type == WRITABLE_BYTES || type == WRITABLE_NULL))) {
+    if (type != WRITABLE_TEXT && !(cat->hex && type == WRITABLE_BYTES)) {
         cat->cell.size = 0;
         if (!buffer_reserve(&cat->cell, writable_text_bound(type, value), error))
             return false;

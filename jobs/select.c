@@ -11,8 +11,9 @@ typedef struct Select {
 static void *start_worker(const Job *job, Task *task)
 {
     const Select *select = (const Select *)job;
-    return source_reader_new(task->plan->output->wants_records ? &select->records : &select->rows,
-                             task);
+    const Output *output = task->plan->output;
+    bool copies_records = output->wants_records && !output->needs_utf8;
+    return source_reader_new(copies_records ? &select->records : &select->rows, task);
 }
 
 static bool pass_on(const Job *job, Task *task, size_t input, const Rows *rows)
@@ -68,25 +69,16 @@ static Job *configure(const JobType *type, Options *options, const Plan *plan)
         options_set_error(options, "fields", "is empty; list some, or leave it out for all");
 
     Sources *rows = &select->rows;
-    bool whole_records = !names.count;
-    for (size_t i = 0; i < rows->count && options_ok(options); i++) {
+    for (size_t i = 0; i < rows->count && options_ok(options); i++)
         if (add_fields(rows->scans[i], options, names))
             check_same_columns(rows->scans[0], rows->scans[i], options);
-        whole_records &= rows->scans[i]->whole_records &&
-                         rows->scans[i]->plain == rows->scans[0]->plain &&
-                         plan->inputs[i]->record_length == plan->inputs[0]->record_length;
-    }
     if (!options_ok(options) || !check_distinct(rows->scans[0], options) ||
         !sources_unite(rows, options, "fields"))
         return NULL;
-    /* Records that are just text go out as they are, tabs and all. */
-    const Scan *first = rows->scans[0];
-    bool just_text = whole_records && first->plain && rows->column_count == 1;
-    select->job = (Job){.start_worker = start_worker, .map = map};
-    select->job.result = (Result){.is_rows = true,
-                                  .columns = rows->columns,
-                                  .column_count = just_text ? 0 : rows->column_count,
-                                  .records_of = whole_records ? plan->inputs[0] : NULL};
+    Result listed = {.is_rows = true, .columns = rows->columns, .column_count = rows->column_count};
+    select->job = (Job){.start_worker = start_worker,
+                        .map = map,
+                        .result = names.count ? listed : sources_whole_rows(rows, 0)};
     return &select->job;
 }
 

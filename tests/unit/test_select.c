@@ -193,6 +193,10 @@ TEST(jsonl_rejects_text_that_is_not_utf8)
                            ->text;
     CHECK_CONTAINS(text, "byte 4");
     CHECK_CONTAINS(text, "\"encoding\"");
+    CHECK_TEXT(run("{'input': {'paths': 'in', 'bad_records': {'limit': 1}},"
+                   " 'job': {'type': 'select'}, 'output': {'format': 'jsonl'}}")
+                   ->text,
+               "{\"value\":\"Zoe\"}\n");
 }
 
 TEST(a_layout_too_wide_for_the_budget_is_refused)
