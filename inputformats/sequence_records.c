@@ -10,9 +10,9 @@ size_t sequence_records_memory(const SequenceHeader *header)
 {
     if (header->compression == COMPRESSION_NONE)
         return 0;
-    return header->codec->decoder_memory + (header->compression == COMPRESSION_BLOCK
-                                                ? USUAL_BLOCK + USUAL_COMPRESSED_PART
-                                                : BATCH_BYTES);
+    return header->codec->expander_memory + (header->compression == COMPRESSION_BLOCK
+                                                 ? USUAL_BLOCK + USUAL_COMPRESSED_PART
+                                                 : BATCH_BYTES);
 }
 
 static uint64_t position(const SequenceRecords *records)
@@ -138,7 +138,7 @@ static bool add_record(SequenceRecords *records, Batch *batch, Bytes record, siz
     if (!records->decoder)
         return true;
     size_t before = records->plain.size;
-    uint64_t total;
+    uint64_t total = 0;
     records->block_offset = batch->positions[i];
     if (!expand(records, batch->values[i], before + records->longest - key_size, &total))
         return false;
@@ -230,7 +230,7 @@ static bool check_block_size(const SequenceRecords *records, uint64_t size, size
 
 static bool read_part(SequenceRecords *records, Bytes *part)
 {
-    uint64_t size, total, before = records->plain.size;
+    uint64_t size, total = 0, before = records->plain.size;
     if (!read_count(records, &size) || !may_hold(records, size) ||
         !check_block_size(records, size, USUAL_COMPRESSED_PART) || !require(records, size) ||
         !expand(records, (Bytes){records->source.bytes.data, size},

@@ -34,18 +34,21 @@
 
 #define PACKAGE_PREFIX "org.apache.hadoop.io.compress."
 
-/* The decoders' figures cover what Hadoop writes by default. */
+/* A decoder's figure covers what the codec's own command writes, short of zstd's --long and
+ * --ultra. An expander's covers what Hadoop writes by default. */
 static const Codec codecs[] = {
-    {"gzip", ".gz", PACKAGE_PREFIX "GzipCodec", 64 * KIB, 320 * KIB, IF_ZLIB(&gzip_methods)},
-    {"deflate", ".deflate", PACKAGE_PREFIX "DefaultCodec", 64 * KIB, 320 * KIB,
+    {"gzip", ".gz", PACKAGE_PREFIX "GzipCodec", 64 * KIB, 320 * KIB, 64 * KIB,
+     IF_ZLIB(&gzip_methods)},
+    {"deflate", ".deflate", PACKAGE_PREFIX "DefaultCodec", 64 * KIB, 320 * KIB, 64 * KIB,
      IF_ZLIB(&deflate_methods)},
-    {"bzip2", ".bz2", PACKAGE_PREFIX "BZip2Codec", 3700 * KIB, 7600 * KIB,
+    {"bzip2", ".bz2", PACKAGE_PREFIX "BZip2Codec", 3700 * KIB, 7600 * KIB, 3700 * KIB,
      IF_BZIP2(&bzip2_methods)},
-    {"zstd", ".zst", PACKAGE_PREFIX "ZStandardCodec", 2560 * KIB, 1536 * KIB,
+    {"zstd", ".zst", PACKAGE_PREFIX "ZStandardCodec", 8704 * KIB, 1536 * KIB, 2560 * KIB,
      IF_ZSTD(&zstd_methods)},
-    {"snappy", ".snappy", PACKAGE_PREFIX "SnappyCodec", 640 * KIB, 192 * KIB,
+    {"snappy", ".snappy", PACKAGE_PREFIX "SnappyCodec", 640 * KIB, 192 * KIB, 640 * KIB,
      IF_SNAPPY(&snappy_methods)},
-    {"lz4", ".lz4", PACKAGE_PREFIX "Lz4Codec", 640 * KIB, 32 * KIB, IF_LZ4(&lz4_methods)},
+    {"lz4", ".lz4", PACKAGE_PREFIX "Lz4Codec", 8320 * KIB, 32 * KIB, 640 * KIB,
+     IF_LZ4(&lz4_methods)},
 };
 
 const Codec *codec_for_path(const char *path)
@@ -112,9 +115,14 @@ void decoder_close(Decoder *decoder)
     free(decoder);
 }
 
+static size_t base_memory(const Decoder *decoder)
+{
+    return decoder->input.next ? decoder->codec->decoder_memory : decoder->codec->expander_memory;
+}
+
 size_t decoder_memory_allowed(const Decoder *decoder)
 {
-    return decoder->codec->decoder_memory + MIN(decoder->spare_memory, 2 * GIB);
+    return base_memory(decoder) + MIN(decoder->spare_memory, 2 * GIB);
 }
 
 size_t decoder_memory_wanted(const Decoder *decoder)
@@ -124,7 +132,7 @@ size_t decoder_memory_wanted(const Decoder *decoder)
 
 bool decoder_fail_needing(Decoder *decoder, uint64_t memory)
 {
-    decoder->memory_wanted = memory - decoder->codec->decoder_memory;
+    decoder->memory_wanted = memory - base_memory(decoder);
     return fail(decoder->error, ERROR_MEMORY, "%s: its %s data needs %s of memory to decompress",
                 decoder->input.name, decoder->codec->name, size_text(memory).text);
 }

@@ -9,7 +9,8 @@ typedef struct Codec {
     const char *suffix;                    /* with its dot */
     const char *hadoop_class;              /* qualified */
     size_t decoder_memory, encoder_memory; /* for the memory budget */
-    const struct CodecMethods *methods;    /* NULL in a build without the library */
+    size_t expander_memory; /* in place of decoder_memory, if only decoder_expand is used */
+    const struct CodecMethods *methods; /* NULL in a build without the library */
 } Codec;
 
 /* By suffix. NULL for a file that is not compressed. decoder_open says if the build lacks it. */

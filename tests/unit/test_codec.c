@@ -11,9 +11,10 @@ static const Codec *next_codec(size_t *index)
     return codec;
 }
 
-#define FOR_EACH_CODEC(codec)                                                                      \
-    size_t codec##_index = 0;                                                                      \
-    for (const Codec *codec; (codec = next_codec(&codec##_index));)
+/* Declares `codec`. */
+#define FOR_EACH_CODEC                                                                             \
+    size_t codec_index = 0;                                                                        \
+    for (const Codec *codec; (codec = next_codec(&codec_index));)
 
 typedef struct Feed {
     Bytes left;
@@ -31,16 +32,15 @@ static bool feed(void *context, Bytes *bytes, Error *error)
 typedef struct Decoded {
     Bytes plain;
     Error error;
-    size_t memory_wanted;
 } Decoded;
 
 /* Moves at most `step` bytes at a time, in and out. */
-static Decoded decode(const Codec *codec, Bytes stream, size_t step, size_t spare_memory)
+static Decoded decode(const Codec *codec, Bytes stream, size_t step)
 {
     Decoded decoded = {0};
     Feed from = {stream, step};
     Decoder *decoder =
-        decoder_open(codec, (CompressedInput){feed, &from, "sample"}, spare_memory, &decoded.error);
+        decoder_open(codec, (CompressedInput){feed, &from, "sample"}, 0, &decoded.error);
     REQUIRE(decoder);
     Buffer *out = test_buffer();
     size_t size = 1;
@@ -48,7 +48,6 @@ static Decoded decode(const Codec *codec, Bytes stream, size_t step, size_t spar
            decoder_read(decoder, out->data + out->size, step, &size, &decoded.error))
         out->size += size;
     decoded.plain = buffer_bytes(out);
-    decoded.memory_wanted = decoder_memory_wanted(decoder);
     decoder_close(decoder);
     return decoded;
 }
@@ -82,7 +81,7 @@ static Bytes fixture(const char *name)
 TEST(codecs_are_found_by_name_suffix_or_class)
 {
     Error error = {0};
-    FOR_EACH_CODEC(codec)
+    FOR_EACH_CODEC
     {
         CHECK(codec_named(codec->suffix + 1, &error) == codec);
         CHECK(codec_named(codec->hadoop_class, &error) == codec);
@@ -96,14 +95,14 @@ TEST(codecs_are_found_by_name_suffix_or_class)
 
 TEST(files_of_other_writers_are_read_and_may_be_concatenated)
 {
-    FOR_EACH_CODEC(codec)
+    FOR_EACH_CODEC
     {
         Buffer *twice = test_buffer();
         add_bytes(twice, fixture(format("three%s", codec->suffix)));
         add_bytes(twice, fixture(strcmp(codec->name, "lz4") ? format("three%s", codec->suffix)
                                                             : "three-frame.lz4"));
         for (size_t step = 1; step < 100; step += 7) {
-            Decoded decoded = decode(codec, buffer_bytes(twice), step, 16 * MIB);
+            Decoded decoded = decode(codec, buffer_bytes(twice), step);
             CHECK_TEXT(decoded.error.message, "");
             CHECK_BYTES(decoded.plain, LITERAL("one\ntwo\nthree\none\ntwo\nthree\n"));
         }
@@ -114,26 +113,26 @@ TEST(streams_of_any_size_come_back_whole)
 {
     Bytes all = sample(300000);
     Bytes streams[] = {{all.data, 0}, {all.data, 1}, {all.data, 0}, bytes_from(all, 1)};
-    FOR_EACH_CODEC(codec)
+    FOR_EACH_CODEC
     {
         Bytes stream = buffer_bytes(encode(codec, streams, COUNT_OF(streams)));
         for (size_t step = 1000; step <= 1000000; step *= 1000) {
-            Decoded decoded = decode(codec, stream, step, 0);
+            Decoded decoded = decode(codec, stream, step);
             CHECK_TEXT(decoded.error.message, "");
             CHECK(bytes_equal(decoded.plain, all));
         }
-        CHECK_TEXT(decode(codec, buffer_bytes(encode(codec, streams, 1)), 9, 0).error.message, "");
+        CHECK_TEXT(decode(codec, buffer_bytes(encode(codec, streams, 1)), 9).error.message, "");
     }
 }
 
 TEST(every_truncation_is_an_error_that_names_the_file)
 {
     Bytes plain = sample(200);
-    FOR_EACH_CODEC(codec)
+    FOR_EACH_CODEC
     {
         Bytes stream = buffer_bytes(encode(codec, &plain, 1));
         for (size_t size = 1; size < stream.size; size++)
-            CHECK_CONTAINS(decode(codec, (Bytes){stream.data, size}, 64, 0).error.message,
+            CHECK_CONTAINS(decode(codec, (Bytes){stream.data, size}, 64).error.message,
                            format("sample: the %s data is cut short", codec->name));
     }
 }
@@ -141,12 +140,12 @@ TEST(every_truncation_is_an_error_that_names_the_file)
 TEST(plain_text_and_trailing_rubbish_are_errors)
 {
     Bytes plain = sample(200);
-    FOR_EACH_CODEC(codec)
+    FOR_EACH_CODEC
     {
-        CHECK(decode(codec, plain, 64, 0).error.kind != ERROR_NONE);
+        CHECK(decode(codec, plain, 64).error.kind != ERROR_NONE);
         Buffer *stream = encode(codec, &plain, 1);
         add_bytes(stream, LITERAL("\xff\xfe rubbish"));
-        CHECK_CONTAINS(decode(codec, buffer_bytes(stream), 64, 0).error.message,
+        CHECK_CONTAINS(decode(codec, buffer_bytes(stream), 64).error.message,
                        "sample: the data is damaged");
     }
 }
@@ -155,13 +154,13 @@ TEST(plain_text_and_trailing_rubbish_are_errors)
 TEST(a_changed_byte_is_caught_or_harmless)
 {
     Bytes plain = sample(300);
-    FOR_EACH_CODEC(codec)
+    FOR_EACH_CODEC
     {
         bool checked = strcmp(codec->name, "snappy") && strcmp(codec->name, "lz4");
         Buffer *stream = encode(codec, &plain, 1);
         for (size_t at = 0; at < stream->size; at++) {
             stream->data[at] ^= 0x41;
-            Decoded decoded = decode(codec, buffer_bytes(stream), 512, 0);
+            Decoded decoded = decode(codec, buffer_bytes(stream), 512);
             CHECK(failed(&decoded.error) ||
                   (checked ? bytes_equal(decoded.plain, plain) : decoded.plain.size == plain.size));
             stream->data[at] ^= 0x41;
@@ -172,7 +171,7 @@ TEST(a_changed_byte_is_caught_or_harmless)
 TEST(expanding_stops_at_the_limit_and_the_decoder_is_reusable)
 {
     Bytes plain = sample(20000);
-    FOR_EACH_CODEC(codec)
+    FOR_EACH_CODEC
     {
         Error error = {0};
         Bytes stream = buffer_bytes(encode(codec, &plain, 1));
@@ -193,9 +192,16 @@ static void check_memory_advice(const char *name, Bytes stream)
     const Codec *codec = codec_named(name, &(Error){0});
     if (!codec)
         return;
-    Decoded refused = decode(codec, stream, 4096, 0);
-    CHECK_INT(refused.error.kind, ERROR_MEMORY);
-    CHECK_TEXT(decode(codec, stream, 4096, refused.memory_wanted).error.message, "");
+    size_t spare = 0;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        Error error = {0};
+        Decoder *decoder = decoder_open(codec, (CompressedInput){.name = "sample"}, spare, &error);
+        REQUIRE(decoder);
+        CHECK_INT(decoder_expand(decoder, stream, test_buffer(), GIB, &error), attempt);
+        CHECK_INT(error.kind, attempt ? ERROR_NONE : ERROR_MEMORY);
+        spare = decoder_memory_wanted(decoder);
+        decoder_close(decoder);
+    }
 }
 
 TEST(a_greedy_stream_is_refused_with_the_memory_that_would_do)
@@ -216,9 +222,9 @@ TEST(a_greedy_stream_is_refused_with_the_memory_that_would_do)
 TEST(snappy_blocks_may_have_several_chunks_or_none)
 {
     const Codec *snappy = codec_for_path("a.snappy");
-    CHECK_BYTES(decode(snappy, LITERAL("\0\0\0\4\0\0\0\4\2\4a\n\0\0\0\4\2\4b\n"), 3, 0).plain,
+    CHECK_BYTES(decode(snappy, LITERAL("\0\0\0\4\0\0\0\4\2\4a\n\0\0\0\4\2\4b\n"), 3).plain,
                 LITERAL("a\nb\n"));
-    CHECK_BYTES(decode(snappy, LITERAL("\0\0\0\0\0\0\0\2\0\0\0\4\2\4b\n"), 3, 0).plain,
+    CHECK_BYTES(decode(snappy, LITERAL("\0\0\0\0\0\0\0\2\0\0\0\4\2\4b\n"), 3).plain,
                 LITERAL("b\n"));
 }
 #endif
@@ -231,8 +237,8 @@ TEST(lz4_frames_may_be_skippable_and_must_be_complete)
     add_bytes(stream, LITERAL("\x51\x2a\x4d\x18\3\0\0\0abc"));
     size_t skipped = stream->size;
     add_bytes(stream, fixture("three-frame.lz4"));
-    CHECK_BYTES(decode(lz4, buffer_bytes(stream), 5, 0).plain, LITERAL("one\ntwo\nthree\n"));
+    CHECK_BYTES(decode(lz4, buffer_bytes(stream), 5).plain, LITERAL("one\ntwo\nthree\n"));
     for (size_t size = skipped + 1; size < stream->size; size++)
-        CHECK_CONTAINS(decode(lz4, (Bytes){stream->data, size}, 5, 0).error.message, "cut short");
+        CHECK_CONTAINS(decode(lz4, (Bytes){stream->data, size}, 5).error.message, "cut short");
 }
 #endif
