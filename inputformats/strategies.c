@@ -21,9 +21,12 @@ enum {
     GUIDED_LEAST = MIB,
     /* Below this, starting a split costs more than sharing its work saves. */
     AUTO_LEAST = 64 * KIB,
-    /* Above this, a stretch of costly records can fall to one worker, and the output of a
+    /* With fewer splits for each worker, a stretch of costly records can fall to one of them. */
+    AUTO_SPLITS_EACH = 128,
+    /* The bounds on that rule: finer gains nothing, and with coarser splits the output of a
      * map-only job waits on disk for its turn. */
-    AUTO_MOST = 2 * MIB,
+    AUTO_FINEST = 256 * KIB,
+    AUTO_COARSEST = 2 * MIB,
     /* `auto` plans one split at most for this much of the memory budget. */
     MEMORY_PER_SPLIT = KIB,
 };
@@ -171,7 +174,9 @@ static uint64_t auto_share(const Cutter *cutter)
 {
     const Plan *plan = cutter->plan;
     uint64_t affordable = MIN(plan->budget.total / MEMORY_PER_SPLIT, MAX_SPLITS / 4);
-    uint64_t most = MAX(AUTO_MOST, cutter->total * plan->input_count / affordable);
+    uint64_t usual = cutter->total / (AUTO_SPLITS_EACH * plan->budget.threads);
+    uint64_t most = MAX(MIN(MAX(usual, AUTO_FINEST), AUTO_COARSEST),
+                        cutter->total * plan->input_count / affordable);
     return MAX(MIN(shrinking_share(cutter, AUTO_LEAST), most), plan->job->least_split);
 }
 

@@ -11,9 +11,11 @@ make_words() {
     minimr gen words --size 8K --lines --shape small --files 2 -o in
 }
 
-# streaming_job MAPPER
+# streaming_job SCRIPT
 streaming_job() {
-    jq -n --arg mapper "$1" '{input: {paths: ["in"]}, job: {type: "streaming", $mapper}}' >job.json
+    echo "$1" >mapper.sh
+    jq -n --arg mapper "sh $PWD/mapper.sh" \
+        '{input: {paths: ["in"]}, job: {type: "streaming", $mapper}}' >job.json
 }
 
 test_the_default_race_has_every_strategy() {
