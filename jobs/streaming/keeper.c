@@ -144,6 +144,7 @@ static _Noreturn void keep(const Keeper *keeper, int line)
     closefrom(LINE + 1);
     for (int fd = 0; fd < STREAMS; fd++)
         close(fd);
+    tell_worker((ChildExit){.last = true});
     while (serve_attempt(keeper))
         continue;
     remove_leftover_folder(keeper->run_folder);
@@ -167,10 +168,15 @@ bool keeper_start(Keeper *keeper, Error *error)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     keeper->line = ends[0];
-    if (keeper->pid > 0)
+    if (keeper->pid < 0) {
+        close(ends[0]);
+        return fail_system(error, problem, "cannot start a child process");
+    }
+    /* Until it speaks, a signal to the job's process group could still kill it too. */
+    if (keeper_receive(keeper, &(ChildExit){0}, error))
         return true;
-    close(ends[0]);
-    return fail_system(error, problem, "cannot start a child process");
+    keeper_stop(keeper);
+    return false;
 }
 
 /* `size` is what a send or a receive returned. */
