@@ -44,7 +44,8 @@ static bool is_number(Bytes text)
     return digits && !text.size;
 }
 
-static uint8_t *put_unusual_text(Writer *writer, uint8_t *out, Bytes text, bool quoted)
+__attribute__((noinline)) static uint8_t *put_unusual_text(Writer *writer, uint8_t *out, Bytes text,
+                                                           bool quoted)
 {
     if (quoted)
         *out++ = '"';
@@ -74,7 +75,8 @@ static inline uint8_t *put_text(Writer *writer, uint8_t *out, Bytes text)
 }
 
 /* Appends a value, or nothing for NULL, and a comma. */
-static inline bool append_cell(Writer *writer, const Column *column, const Value *value)
+__attribute__((always_inline)) static inline bool append_cell(Writer *writer, const Column *column,
+                                                              const Value *value)
 {
     Buffer *buffer = writer->out;
     bool is_string = value && (column->kind == VALUE_TEXT || column->kind == VALUE_BYTES);
@@ -84,6 +86,8 @@ static inline bool append_cell(Writer *writer, const Column *column, const Value
     uint8_t *start = buffer->data, *out = start + buffer->size;
     if (is_string && (column->kind == VALUE_TEXT || !value->bytes.size))
         out = put_text(writer, out, value->bytes);
+    else if (value && column->kind == VALUE_NUMBER)
+        out = put_number(out, value->number, column->scale);
     else if (value)
         out = put_value(out, column, value);
     *out++ = ',';

@@ -1,6 +1,7 @@
 #include "engine/fields/format.h"
 
 #include "engine/base/text.h"
+#include "engine/fields/number.h"
 #include "engine/io/writable.h"
 
 #include <utf8proc.h>
@@ -28,19 +29,38 @@ static uint8_t *insert_point(uint8_t *digits, size_t count, size_t scale)
         return digits + scale + 2;
     }
     uint8_t *point = digits + count - scale;
-    if (scale <= 8)
-        store_le64(point + 1, load_le64(point));
-    else
-        memmove(point + 1, point, scale);
+    memmove(point + 1, point, scale);
     *point = '.';
     return digits + count + 1;
 }
 
+/* For money and the like. The whole part and the decimals are written apart, which spares a branch
+ * on the number of digits and a load from bytes that were only just stored. */
+static inline uint8_t *put_decimal(uint8_t *out, uint64_t magnitude, uint64_t unit, size_t scale)
+{
+    out = put_unsigned(out, magnitude / unit);
+    *out++ = '.';
+    uint32_t decimals = (uint32_t)(magnitude % unit);
+    for (size_t i = scale; i--; decimals /= 10)
+        out[i] = (uint8_t)('0' + decimals % 10);
+    return out + scale;
+}
+
 uint8_t *put_number(uint8_t *out, Int128 number, int scale)
 {
-    __uint128_t magnitude = number < 0 ? -(__uint128_t)number : (__uint128_t)number;
+    __uint128_t sign = (__uint128_t)(number >> 127),
+                magnitude = ((__uint128_t)number ^ sign) - sign;
     *out = '-';
     out += number < 0;
+    if (LIKELY(!(magnitude >> 64))) {
+        if (scale == 0)
+            return put_unsigned(out, (uint64_t)magnitude);
+        if (scale == 2) /* a constant makes the division a multiplication */
+            return put_decimal(out, (uint64_t)magnitude, 100, 2);
+        if (scale > 0 && scale <= 9)
+            return put_decimal(out, (uint64_t)magnitude, (uint64_t)powers_of_ten[scale],
+                               (size_t)scale);
+    }
     uint8_t *end =
         magnitude >> 64 ? put_wide_digits(out, magnitude) : put_unsigned(out, (uint64_t)magnitude);
     if (scale > 0)
