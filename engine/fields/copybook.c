@@ -280,11 +280,14 @@ static Field *add_item(Builder *self, Field *parent, Storage storage, size_t sta
 }
 
 /* REDEFINES names the latest item at its level that is no redefinition, or one since. */
-static bool check_redefines(const Builder *self, const Entry *entry, const Field *original)
+static bool find_redefined(const Builder *self, const Entry *entry, const Field *original,
+                           size_t *start)
 {
-    for (; original; original = original->next)
-        if (original->name && !strcmp(original->name, entry->redefines))
+    for (const Field *field = original; field; field = field->next)
+        if (field->name && !strcmp(field->name, entry->redefines)) {
+            *start = original->start;
             return true;
+        }
     return fail_for(self, entry, "redefines %s, which is not the item before it at its level",
                     entry->redefines);
 }
@@ -297,10 +300,10 @@ static bool add_items(Builder *self, Field *group, Storage storage, size_t *alig
         const Entry *entry = self->next;
         /* A copybook with no 01 may start by redefining an item of the program that copies it. */
         bool overlays = entry->redefines && (original || group->parent);
-        if (overlays && !check_redefines(self, entry, original))
+        size_t start = end;
+        if (overlays && !find_redefined(self, entry, original, &start))
             return false;
-        const Field *field =
-            add_item(self, group, storage, overlays ? original->start : end, alignment);
+        const Field *field = add_item(self, group, storage, start, alignment);
         if (!field)
             return false;
         if (!overlays)

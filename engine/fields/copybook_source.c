@@ -276,14 +276,15 @@ static Bytes without_file_marks(Bytes text)
 /* The first line where two extracts differ in more than a last period; 0 if there is none. */
 static unsigned first_difference(const char *a, const char *b)
 {
-    for (unsigned line = 1;; a++, b++) {
+    for (unsigned a_line = 1, b_line = 1;; a++, b++) {
         for (; *a == ' ' || *a == '\n'; a++)
-            line += *a == '\n';
-        b += strspn(b, " \n");
-        if (*a != *b)
-            return (!*a && !strcmp(b, ".")) || (!*b && !strcmp(a, ".")) ? 0 : line;
-        if (!*a)
+            a_line += *a == '\n';
+        for (; *b == ' ' || *b == '\n'; b++)
+            b_line += *b == '\n';
+        if ((!*a && (!*b || !strcmp(b, "."))) || (!*b && !strcmp(a, ".")))
             return 0;
+        if (*a != *b)
+            return !*a ? b_line : !*b ? a_line : MIN(a_line, b_line);
     }
 }
 
