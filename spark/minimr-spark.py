@@ -24,7 +24,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-BLOCK_HEADER = struct.Struct(">4xII32x")  # the part, and the size of what follows
+BLOCK_HEADER = ">4xII32x"  # the part, and the size of what follows
+HEADER_SIZE = struct.calcsize(BLOCK_HEADER)
 Block = tuple[int, bytes]
 
 
@@ -95,8 +96,8 @@ class Tasks:
         number, splits = task
         with self.attempt("map", number, "--splits", splits, stdout=subprocess.PIPE) as (child, _):
             blocks = pipe(child.stdout)
-            while len(header := blocks.read(BLOCK_HEADER.size)) == BLOCK_HEADER.size:
-                part, size = BLOCK_HEADER.unpack(header)
+            while len(header := blocks.read(HEADER_SIZE)) == HEADER_SIZE:
+                part, size = struct.unpack(BLOCK_HEADER, header)
                 yield part, header + blocks.read(size)
 
     def map_to_part(self, task: tuple[int, str]) -> str:
