@@ -30,7 +30,7 @@ size_t budget_per_piece(const Plan *plan)
 
 static uint64_t held_by_plan(const Plan *plan, size_t pieces)
 {
-    uint64_t bytes = plan->arena.bytes + pieces * budget_per_piece(plan);
+    uint64_t bytes = plan->arena.bytes + plan->document_bytes + pieces * budget_per_piece(plan);
     for (size_t i = 0; i < plan->input_count; i++)
         bytes += plan->inputs[i]->file_count * sizeof(InputFile);
     return bytes;

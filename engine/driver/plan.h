@@ -51,6 +51,8 @@ struct Plan {
     const char *name; /* of the job; never NULL */
     json_t *resolved; /* every setting that was read or defaulted, by dotted key */
 
+    size_t document_bytes; /* about what the parsed job file takes */
+
     Input **inputs;
     size_t input_count;
     const JobType *job_type;

@@ -186,6 +186,19 @@ static bool gather_items(Options *root, const PlanRequest *request, const Option
     return options_ok(root);
 }
 
+/* What jansson spends on a value with its key and its share of a hash table. */
+enum { BYTES_PER_JSON_VALUE = 200 };
+
+static size_t count_values(json_t *value)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < json_array_size(value); i++)
+        count += count_values(json_array_get(value, i));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        count += count_values(json_object_iter_value(at));
+    return count;
+}
+
 bool settings_load(const PlanRequest *request, const OptionSpec *keys, Plan *plan, Options *root,
                    Error *error)
 {
@@ -194,6 +207,7 @@ bool settings_load(const PlanRequest *request, const OptionSpec *keys, Plan *pla
     json_t *document = settings ? load_document(request, settings, arena, error) : NULL;
     if (!document || !arena_keep_json(arena, document, error))
         return false;
+    plan->document_bytes = BYTES_PER_JSON_VALUE * count_values(document);
     settings->resolved = plan->resolved = arena_keep_json(arena, json_object(), error);
     settings->lists = arena_buffer(arena, error);
     *root = (Options){settings, arena, error, document, ""};
