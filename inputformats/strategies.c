@@ -95,7 +95,7 @@ static bool cut_shares(Cutter *cutter, uint64_t (*share)(const Cutter *))
         uint64_t rest = bytes_to_cover(file);
         do {
             uint64_t needed =
-                file_can_be_cut(file) ? MIN(rest, cutter->input->split_unit) : divide_up(rest, 2);
+                file_can_be_cut(file) ? MIN(rest, aligned(cutter, 1)) : divide_up(rest, 2);
             if (!cutter->open || room < needed || file->stream) {
                 cutter->open = false;
                 room = share(cutter);
