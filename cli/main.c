@@ -9,14 +9,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#pragma weak check_command
-#pragma weak splits_command
-#pragma weak cat_command
-#pragma weak bench_command
-#pragma weak gen_command
-#pragma weak streaming_command
-#pragma weak task_command
-
 static const Command *const commands[] = {
     &run_command,   &check_command, &splits_command,    &cat_command,
     &bench_command, &gen_command,   &streaming_command, &task_command,
@@ -40,8 +32,7 @@ static void print_overview(FILE *out)
           "usage: minimr COMMAND [ARGUMENT...]\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i])
-            fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\n`minimr COMMAND --help` describes a command; `minimr --version` gives the version.\n",
           out);
 }
@@ -64,8 +55,6 @@ static const Command *find_command(const char *name, Error *error)
 {
     Suggestion suggestion = {name};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (!commands[i])
-            continue;
         if (!strcmp(name, commands[i]->name))
             return commands[i];
         suggestion_consider(&suggestion, commands[i]->name);
