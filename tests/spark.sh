@@ -83,8 +83,8 @@ test_a_task_that_keeps_failing_fails_the_job_with_its_message() {
     job 1 '{"type": "sort", "by": ["amount"]}'
     printf '%64s' '' | tr ' ' x >>ledger
     expect_status 1 on_spark
-    tail -n 100 stderr | grep '^minimr: ' >message
-    expect_in message 'ledger: bad record at byte 8388608'
+    # spark-submit sends all that a script prints to standard output.
+    grep -q '^minimr: .*ledger: bad record at byte 8388608' stdout
     expect_equal "$(find . -name '*out*' ! -name stdout)" ''
 }
 
