@@ -17,7 +17,6 @@ import subprocess
 import sys
 import tempfile
 import uuid
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from typing import IO, Any
 BLOCK_HEADER = ">4xII32x"  # the part, and the size of what follows
 HEADER_SIZE = struct.calcsize(BLOCK_HEADER)
 Block = tuple[int, bytes]
+Counters = dict[str, Any]
 
 
 class Failure(Exception):
@@ -123,14 +123,15 @@ def run_on_spark(context: Any, tasks: Tasks, plan: dict[str, Any]) -> list[str]:
     return list(parts.mapPartitionsWithIndex(tasks.reduce).collect())
 
 
-def total_counters(work: Path) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for report in sorted(work.glob("*.report")):
-        total.update(json.loads(report.read_bytes())["counters"])
-    return total
+def add_counters(total: Counters, counters: Counters) -> None:
+    for name, count in counters.items():
+        if isinstance(count, dict):  # a group of user code's
+            add_counters(total.setdefault(name, {}), count)
+        else:
+            total[name] = total.get(name, 0) + count
 
 
-def run(options: argparse.Namespace, flags: list[str], context: Any) -> Counter[str]:
+def run(options: argparse.Namespace, flags: list[str], context: Any) -> Counters:
     # The same flags everywhere, and no defaults that depend on the node: the splits must agree.
     arguments = [os.path.abspath(options.job), *flags, "--memory", options.memory,
                  "-j", context.getConf().get("spark.task.cpus", "1")]
@@ -151,7 +152,9 @@ def run(options: argparse.Namespace, flags: list[str], context: Any) -> Counter[
     try:
         (tasks.work / "plan.json").write_bytes(plan_text)
         attempts = run_on_spark(context, tasks, plan)
-        counters = total_counters(tasks.work)
+        counters: Counters = {"BAD_RECORDS": 0}
+        for report in sorted(tasks.work.glob("*.report")):
+            add_counters(counters, json.loads(report.read_bytes())["counters"])
         if counters["BAD_RECORDS"] > plan["bad_record_limit"]:
             raise Failure(f"minimr: {counters['BAD_RECORDS']} bad records are more than the "
                           f"{plan['bad_record_limit']} that bad_records.limit allows")

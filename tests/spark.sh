@@ -23,7 +23,7 @@ on_spark() {
 }
 
 expect_same_as_minimr_run() {
-    local counted='.counters | [.MAP_INPUT_RECORDS, .MAP_OUTPUT_RECORDS, .REDUCE_OUTPUT_RECORDS]'
+    local counted='.counters | [.MAP_INPUT_RECORDS, .REDUCE_OUTPUT_RECORDS, .test]'
     minimr run -q job.json -o expected --report local.json
     diff -r expected out
     expect_equal "$(jq -c "$counted" spark.json)" "$(jq -c "$counted" local.json)"
@@ -70,6 +70,7 @@ while ((pid > 1)) && [[ ! -e $PWD/killed ]]; do
     fi
     pid=\$(awk '/^PPid/ {print \$2}' /proc/\$pid/status)
 done
+echo reporter:counter:test,reducers,1 >&2
 exec uniq -c
 END
     chmod +x reducer
