@@ -73,7 +73,7 @@ static inline uint8_t normalize_ascii(WordRules rules, uint8_t byte)
 {
     bool is_letter = (uint8_t)((byte | 0x20) - 'a') < 26, is_digit = (uint8_t)(byte - '0') < 10;
     uint8_t folded = byte | (uint8_t)((rules.fold_case & is_letter) << 5);
-    return is_letter | is_digit | !rules.letters_only ? folded : ' ';
+    return (is_letter | is_digit | !rules.letters_only) ? folded : ' ';
 }
 
 static bool is_part_of_word(utf8proc_int32_t code, bool follows_word)
