@@ -17,34 +17,35 @@ PKG_PROG_PKG_CONFIG
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
-PKG_CHECK_MODULES([REQUIRED], [jansson >= 2.13 libpcre2-8 libutf8proc])
-AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([REQUIRED], [jansson >= 2.13 libpcre2-8 >= 10.34 libutf8proc])
+AC_CHECK_FUNC([closefrom], [], [AC_MSG_ERROR([closefrom is missing; use glibc 2.34 or later])])
 AC_SEARCH_LIBS([nearbyint], [m])
 
 PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([make check needs CUnit])])
 
-# OPTIONAL_LIBRARY(name, MACRO, pkg-config module, header, library)
-# Defines HAVE_MACRO if the library is there. A job that needs a missing one says so.
+# OPTIONAL_LIBRARY(name, MACRO, pkg-config module, [header, library])
+# Defines HAVE_MACRO if the library is there and new enough. A job that needs a missing one says so.
+# The last two arguments are for a library of any version that may come without a pkg-config file.
 AC_DEFUN([OPTIONAL_LIBRARY], [
   AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $1])])
   found=no
   AS_IF([test "$with_$1" != no], [
     PKG_CHECK_MODULES([$2], [$3], [found=yes],
-      [AC_CHECK_HEADER([$4], [found=yes $2_LIBS=-l$5])])])
+      [m4_ifval([$4], [AC_CHECK_HEADER([$4], [found=yes $2_LIBS=-l$5])], [:])])])
   AS_IF([test "$found" = yes], [
     AC_DEFINE([HAVE_$2], [1], [Define to build with $1.])
     OPTIONAL_CFLAGS="$OPTIONAL_CFLAGS $$2_CFLAGS"
     OPTIONAL_LIBS="$OPTIONAL_LIBS $$2_LIBS"],
-    [test "$with_$1" = yes], [AC_MSG_ERROR([$1 was asked for and is not installed])],
+    [test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $3])],
     [left_out="$left_out $1"])])
 
 OPTIONAL_LIBRARY([zlib], [ZLIB], [zlib], [zlib.h], [z])
 OPTIONAL_LIBRARY([bzip2], [BZIP2], [bzip2], [bzlib.h], [bz2])
-OPTIONAL_LIBRARY([zstd], [ZSTD], [libzstd], [zstd.h], [zstd])
-OPTIONAL_LIBRARY([lz4], [LZ4], [liblz4], [lz4frame.h], [lz4])
+OPTIONAL_LIBRARY([zstd], [ZSTD], [libzstd >= 1.4.0])
+OPTIONAL_LIBRARY([lz4], [LZ4], [liblz4 >= 1.8.0])
 OPTIONAL_LIBRARY([snappy], [SNAPPY], [snappy], [snappy-c.h], [snappy])
-OPTIONAL_LIBRARY([sqlite], [SQLITE], [sqlite3], [sqlite3.h], [sqlite3])
-OPTIONAL_LIBRARY([postgresql], [POSTGRESQL], [libpq], [libpq-fe.h], [pq])
+OPTIONAL_LIBRARY([sqlite], [SQLITE], [sqlite3 >= 3.37])
+OPTIONAL_LIBRARY([postgresql], [POSTGRESQL], [libpq >= 12])
 AC_SUBST([OPTIONAL_CFLAGS])
 AC_SUBST([OPTIONAL_LIBS])
 
