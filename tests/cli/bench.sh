@@ -91,6 +91,7 @@ test_results_that_differ_from_run_to_run_fail_too() {
 }
 
 test_content_counts_and_not_its_packing() {
+    needs zlib
     make_words
     local output
     for output in '{"codec": "gzip"}' '{"format": "csv"}' \
@@ -101,6 +102,7 @@ test_content_counts_and_not_its_packing() {
 }
 
 test_a_database_races_threads_only() {
+    needs sqlite
     sqlite3 db 'create table t(id integer, v text);
         insert into t select value * 7919 % 1000, value from generate_series(1, 1000)'
     echo '{"input": {"format": "db", "url": "sqlite:db", "table": "t", "split_by": "id"},

@@ -12,9 +12,13 @@ test_examples_give_what_their_names_say() {
     expect_equal "$(example format-sequence-as-text | cut -f1 | xargs)" '12 140 3'
     expect_equal "$(example format-sequence-as-binary | sed -n 1p)" $'00 00 00 0c\t05 76 61 6c 76 65'
     expect_equal "$(example format-variable | tail -1)" $'40\tG-007 GASKET'
-    expect_equal "$(example format-compressed | sed -n 3p)" $'valve\t3'
     expect_equal "$(example format-several-inputs | sed -n 1p)" $'valve\t5'
     expect_equal "$(example grep | xargs)" 'E17 2 E03 1'
+}
+
+test_the_compressed_example() {
+    needs zlib bzip2
+    expect_equal "$(example format-compressed | sed -n 3p)" $'valve\t3'
 }
 
 test_a_sequence_file_can_be_piped_from_job_to_job() {
@@ -32,6 +36,7 @@ test_a_map_file_stands_for_its_data() {
 }
 
 test_variable_records_can_be_compressed_or_piped() {
+    needs zlib
     gzip <"$SOURCE_DIR/conf/data/formats/parts.vb" >parts.gz
     expect_equal "$(example format-variable -i parts.gz)" "$(example format-variable)"
     expect_equal "$(gunzip <parts.gz | example format-variable -i -)" "$(example format-variable)"
@@ -40,6 +45,7 @@ test_variable_records_can_be_compressed_or_piped() {
 }
 
 test_files_of_the_lz4_and_zstd_commands_fit_the_least_budget() {
+    needs lz4 zstd
     seq 1000000 | lz4 -q -B7 >numbers.lz4
     seq 1000000 | zstd -q --zstd=wlog=23 >numbers.zst
     expect_equal "$(example grep -i numbers.lz4 -i numbers.zst --memory 16M \
@@ -47,6 +53,7 @@ test_files_of_the_lz4_and_zstd_commands_fit_the_least_budget() {
 }
 
 test_a_larger_window_is_refused_with_the_budget_that_reads_it() {
+    needs zstd
     seq 100000 | zstd -q --long=26 >numbers.zst
     expect_status 1 example grep -i numbers.zst --memory 16M -j 2
     local budget

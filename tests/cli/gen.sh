@@ -28,6 +28,7 @@ test_the_seed_decides_the_data() {
 }
 
 test_shapes_deal_out_the_same_records() {
+    needs zlib
     minimr gen words --size 200K -o whole
     minimr gen words --size 200K --shape large -o large
     minimr gen words --size 200K --shape small --files 50 -o small

@@ -30,8 +30,25 @@ expect_in() {
     grep -qF -- "$2" "$1" || fail "no '$2' in $1:" "$(head -c 2000 "$1")"
 }
 
+# has LIBRARY...: whether the build has each of these optional libraries, named as by configure.
+has() {
+    local library
+    for library; do
+        grep -q "define HAVE_${library^^} " "$BUILD_DIR/config.h" || return 1
+    done
+}
+
+# skip REASON: ends a test, or at the top level the script, as neither passed nor failed.
+SKIPPED=77
+skip() {
+    echo "skipped: $1"
+    exit $SKIPPED
+}
+
+needs() { has "$@" || skip "needs $*"; }
+
 run_tests() {
-    local names=("$@") name scratch status passed=0 failed=0
+    local names=("$@") name scratch status passed=0 failed=0 skipped=0
     ((${#names[@]})) || mapfile -t names < <(compgen -A function test_)
     for name in "${names[@]}"; do
         scratch=$(mktemp -d)
@@ -45,11 +62,13 @@ run_tests() {
         rm -rf "$scratch"
         if ((status == 0)); then
             passed=$((passed + 1))
+        elif ((status == SKIPPED)); then
+            skipped=$((skipped + 1))
         else
             failed=$((failed + 1))
             echo "FAILED: $name"
         fi
     done
-    echo "$passed passed, $failed failed"
-    ((failed == 0 && passed > 0))
+    echo "$passed passed, $failed failed, $skipped skipped"
+    ((failed == 0 && passed + skipped > 0))
 }

@@ -57,8 +57,10 @@ test_netstrings() {
         '[{"path":"data/messages.net","start":0,"length":38}]'
     mkdir elsewhere
     expect_equal "$(cd elsewhere && minimr run -q ../netstrings.json)" "$records"
-    gzip -k data/messages.net
-    expect_equal "$(minimr run -q netstrings.json -i data/messages.net.gz)" "$records"
+    if has zlib; then
+        gzip -k data/messages.net
+        expect_equal "$(minimr run -q netstrings.json -i data/messages.net.gz)" "$records"
+    fi
     expect_equal "$(minimr run -q netstrings.json -i - < <(cat data/messages.net))" "$records"
     printf '1:a,9:short,' >cut.net
     expect_status 1 minimr run netstrings.json -i cut.net

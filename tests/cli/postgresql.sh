@@ -3,12 +3,7 @@
 # shellcheck source=tests/cli/lib.sh
 source "$(dirname "$0")/lib.sh"
 
-skip() {
-    echo "skipped: $1"
-    exit 77
-}
-
-grep -q 'define HAVE_POSTGRESQL' "$BUILD_DIR/config.h" || skip "built without libpq"
+needs postgresql
 PATH=$(pg_config --bindir 2>/dev/null):$PATH
 command -v initdb >/dev/null || skip "the PostgreSQL server is not installed"
 

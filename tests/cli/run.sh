@@ -14,12 +14,39 @@ test_every_example_runs_from_any_folder() {
     chmod -R u+w examples
     for job in examples/*.json; do
         [[ $job != *.schema.json ]] || continue
+        ! grep -q '"sqlite:' "$job" || has sqlite || continue
+        [[ $job != *-compressed.json ]] || has zlib bzip2 || continue
         expect_status 0 minimr run "$job"
         expect_in stderr 'read '
     done
     minimr run -q examples/wordcount-fixed.json >counts
     expect_equal "$(cat counts)" "$(fold -w 80 examples/data/cards.dat | tr -s ' ' '\n' |
         LC_ALL=C sort | uniq -c | awk '{print $2 "\t" $1}')"
+}
+
+# expect_support LIBRARY NAME COMMAND...: it works with the library, and names it if built without.
+expect_support() {
+    if has "$1"; then
+        expect_status 0 "${@:3}"
+    elif "${@:3}" 2>stderr; then
+        fail "ran without $1: ${*:3}"
+    else
+        expect_in stderr "built without $2"
+    fi
+}
+
+test_a_job_names_the_library_that_it_lacks() {
+    local pair job=$SOURCE_DIR/conf/wordcount-fixed.json
+    for pair in zlib:gzip zlib:deflate bzip2:bzip2 zstd:zstd lz4:lz4 snappy:snappy; do
+        expect_support "${pair%:*}" "${pair#*:}" minimr run "$job" -D "output.codec=${pair#*:}"
+    done
+    expect_support zlib gzip minimr run "$SOURCE_DIR/conf/format-sequence.json" \
+        -i "$SOURCE_DIR/tests/fixtures/hadoop/block-gzip.seq"
+    echo word | gzip >words.gz
+    expect_support zlib gzip minimr run "$SOURCE_DIR/conf/grep.json" -i words.gz
+    expect_support sqlite SQLite minimr run "$SOURCE_DIR/conf/db.json"
+    has postgresql || expect_support postgresql libpq minimr run "$SOURCE_DIR/conf/db.json" \
+        -D "input.url=postgresql:///shop?host=$PWD"
 }
 
 test_help_and_version() {

@@ -36,6 +36,7 @@ test_an_empty_folder_has_no_splits() {
 }
 
 test_a_database_split_is_a_condition() {
+    needs sqlite
     sqlite3 db 'create table t(id integer); insert into t values (1), (50), (100)'
     echo '{"input": {"format": "db", "url": "sqlite:db", "table": "t", "split_by": "id"}}' >job.json
     minimr splits job.json --json | jq -e 'length > 0 and all(keys == ["where"])' >/dev/null
