@@ -1,6 +1,8 @@
 /* Registration, assertions and main. Arguments name the suites to run; none means all. */
 #include "tests/unit/harness.h"
 
+#include "engine/base/machine.h"
+
 #include <CUnit/Basic.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -21,6 +23,7 @@ static size_t test_count;
 
 static Arena arena;
 static char scratch[PATH_MAX];
+static bool always_portable;
 
 void register_test(const char *file, const char *name, void (*test)(void))
 {
@@ -163,6 +166,11 @@ const char *source_path(const char *relative)
     return format("%s/%s", SOURCE_DIR, relative);
 }
 
+void force_portable_code(bool portable)
+{
+    setenv("MINIMR_VECTOR", portable || always_portable ? "off" : "on", 1);
+}
+
 uint64_t random_next(Random *random)
 {
     __uint128_t product = random->state += 0x9e3779b97f4a7c15;
@@ -193,6 +201,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static void leave_scratch_folder(void)
 {
     arena_free(&arena);
+    force_portable_code(false);
     if (chdir("/") || nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS))
         perror(scratch);
 }
@@ -215,6 +224,7 @@ static bool is_chosen(const char *suite, int argc, char **argv)
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
+    always_portable = !machine_has_avx2();
     if (CU_initialize_registry() != CUE_SUCCESS)
         return 99;
     for (size_t i = 0; i < test_count; i++) {

@@ -56,6 +56,9 @@ bool file_exists(const char *path);
 /* A path inside the source tree, such as "tests/fixtures/ints.seq". */
 const char *source_path(const char *relative);
 
+/* Switches vector code off, or back to what the tests were started with, as a test's end does. */
+void force_portable_code(bool portable);
+
 /* Seeded, so that a failure repeats. */
 typedef struct Random {
     uint64_t state;

@@ -81,10 +81,9 @@ TEST(every_split_size_yields_each_line_once)
         size_t last = round % 4 ? 0 : random_below(&random, 4);
         const char *options = format(", 'skip_lines': %zu, 'skip_last_lines': %zu%s", first, last,
                                      *delimiter ? format(", 'delimiter': '%s'", delimiter) : "");
-        setenv("MINIMR_VECTOR", round % 2 ? "off" : "on", 1);
+        force_portable_code(round % 2);
         check_every_cut(bytes_of(text), options, expected_lines(text, delimiter, first, last));
     }
-    unsetenv("MINIMR_VECTOR");
 }
 
 TEST(line_ends_are_found_across_reads)

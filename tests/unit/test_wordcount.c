@@ -85,14 +85,15 @@ TEST(counts_do_not_depend_on_threads_budget_splits_or_vectors)
     write_file("in", buffer_bytes(text));
     static const struct {
         int threads;
-        const char *memory, *split, *vector;
-    } ways[] = {{1, "1G", "1G", "on"},
-                {2, "16M", "1M", "off"},
-                {2, "16M", "4099", "on"},
-                {5, "1G", "77K", "on"}};
+        const char *memory, *split;
+        bool portable;
+    } ways[] = {{1, "1G", "1G", false},
+                {2, "16M", "1M", true},
+                {2, "16M", "4099", false},
+                {5, "1G", "77K", false}};
     uint64_t spilled = 0;
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
-        setenv("MINIMR_VECTOR", ways[i].vector, 1);
+        force_portable_code(ways[i].portable);
         const Outcome *outcome =
             run("{'input': {'paths': ['in'], 'split': {'size': '%s'}}, 'job': {'type':"
                 " 'wordcount'}, 'threads': %d, 'memory': '%s'}",
@@ -101,6 +102,5 @@ TEST(counts_do_not_depend_on_threads_budget_splits_or_vectors)
         CHECK_INT(outcome->counters[COUNTER_MAP_OUTPUT_RECORDS], 200000);
         spilled += outcome->counters[COUNTER_SPILLED_RECORDS];
     }
-    unsetenv("MINIMR_VECTOR");
     CHECK(spilled > 0);
 }
