@@ -4,6 +4,7 @@
 #include "engine/base/limits.h"
 #include "engine/base/text.h"
 #include "engine/driver/rejects.h"
+#include "engine/driver/settings.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -84,7 +85,7 @@ bool task_plan_read(const char *path, Arena *arena, Agreement *agreement, Error 
 {
     Buffer text = {0};
     json_t *root = file_load(path, MAX_JOB_FILE_SIZE, &text, error)
-                       ? json_loadb((const char *)text.data, text.size, 0, NULL)
+                       ? parse_json(buffer_bytes(&text), 0, NULL, error)
                        : NULL;
     bool ok = (root && read_agreement(root, arena, agreement, error)) ||
               fail(error, ERROR_USAGE, "%s is not what `minimr task plan` printed", path);

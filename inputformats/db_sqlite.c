@@ -291,7 +291,10 @@ static bool seal_source(DbInput *input, Error *error)
 static bool sqlite_open(DbInput *input, const Plan *plan, Task *task)
 {
     struct stat status;
-    if (stat(input->address, &status) || !S_ISREG(status.st_mode))
+    bool found = !stat(input->address, &status);
+    if (!found && errno != ENOENT && errno != ENOTDIR)
+        return fail_system(task->error, errno, "cannot read the database %s", input->address);
+    if (!found || !S_ISREG(status.st_mode))
         return fail(task->error, ERROR_NO_INPUT, "%s: there is no such database file",
                     input->address);
     size_t affordable = plan->budget.total / input->input.reader_memory;

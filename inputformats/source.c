@@ -4,6 +4,7 @@
 
 #include "engine/driver/plan.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,6 +20,8 @@ enum {
 static bool check_unchanged(const InputFile *file, int stat_result, const struct stat *now,
                             Error *error)
 {
+    if (stat_result && errno != ENOENT && errno != ENOTDIR)
+        return fail_system(error, errno, "cannot read %s", file->path);
     bool is_same = !stat_result && now->st_ino == file->inode && now->st_dev == file->device;
     if (is_same && (uint64_t)now->st_size == file->size &&
         now->st_mtim.tv_sec == file->modified.tv_sec &&

@@ -59,6 +59,7 @@ void error_set_system(Error *error, int number, const char *format, ...)
     va_end(arguments);
     char reason[128];
     error_append(error, ": %s%s", strerror_r(number, reason, sizeof reason), way_out(number));
+    errno = number;
 }
 
 void error_prepend(Error *error, const char *format, ...)

@@ -35,7 +35,7 @@ static inline bool failed(const Error *error)
 
 void error_set(Error *error, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* Appends the system's words for the errno value `number`. */
+/* Appends the system's words for the errno value `number`, and leaves that in errno. */
 void error_set_system(Error *error, int number, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Adds text before or after the message of an Error that is set. */

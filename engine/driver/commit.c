@@ -65,6 +65,20 @@ static bool refuse_existing(const OutputFolder *folder, Error *error)
                 folder->plan->output_path);
 }
 
+static bool check_is_earlier_output(const OutputFolder *folder, Error *error)
+{
+    const char *shown = folder->plan->output_path;
+    Contents contents = {shown};
+    if (!check_holds_no_input(folder, error) ||
+        !folder_each(folder->target, check_entry, &contents, error))
+        return false;
+    return contents.has_success || !contents.has_parts ||
+           fail(error, ERROR_OUTPUT_EXISTS,
+                "%s has no _SUCCESS, so it is not a job's output and --overwrite will not replace "
+                "it; remove it or choose another folder",
+                shown);
+}
+
 static bool check_target(const OutputFolder *folder, bool *exists, Error *error)
 {
     const char *shown = folder->plan->output_path;
@@ -77,15 +91,14 @@ static bool check_target(const OutputFolder *folder, bool *exists, Error *error)
                     "the output %s already exists and is not a folder; choose another name", shown);
     if (!folder->plan->overwrite)
         return refuse_existing(folder, error);
-    Contents contents = {shown};
-    if (!check_holds_no_input(folder, error) ||
-        !folder_each(folder->target, check_entry, &contents, error))
-        return false;
-    return contents.has_success || !contents.has_parts ||
-           fail(error, ERROR_OUTPUT_EXISTS,
-                "%s has no _SUCCESS, so it is not a job's output and --overwrite will not replace "
-                "it; remove it or choose another folder",
-                shown);
+    Error failure = {0};
+    if (check_is_earlier_output(folder, &failure))
+        return true;
+    /* Another run may have swapped the folder out, and been emptying it while it was listed. */
+    struct stat now;
+    if (!lstat(folder->target, &now) && now.st_ino != status.st_ino)
+        return check_target(folder, exists, error);
+    return fail(error, failure.kind, "%s", failure.message);
 }
 
 /* Follows links, so that the staging folder is on the target's file system. */

@@ -35,11 +35,8 @@ static Found lookup_parsed(Options *options, const char *key)
     Found found = option_lookup(options, key);
     if (!found.is_text || !json_is_string(found.value))
         return found;
-    errno = 0;
-    json_t *parsed = json_loads(json_string_value(found.value),
-                                JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
-    if (errno == ENOMEM)
-        error_set_system(options->error, ENOMEM, "cannot hold the job's settings");
+    json_t *parsed =
+        parse_json(bytes_of(json_string_value(found.value)), JSON_DECODE_ANY, NULL, options->error);
     if (parsed)
         found.value = arena_keep_json(options->arena, parsed, options->error);
     return found;

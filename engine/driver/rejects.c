@@ -251,7 +251,8 @@ static bool write_log(Log *log, Error *error)
     size_t count = log->passages.size / sizeof *passages;
     if (count)
         qsort(passages, count, sizeof *passages, compare_passages);
-    if (ftruncate(log->file.fd, 0) && errno != EINVAL) /* EINVAL: a pipe or a device */
+    if (TEMP_FAILURE_RETRY(ftruncate(log->file.fd, 0)) &&
+        errno != EINVAL) /* EINVAL: a pipe or a device */
         return fail_system(error, errno, "cannot write %s", log->file.name);
     for (size_t i = 0; i < count; i++)
         if (!write_passage(log, passages[i], error))

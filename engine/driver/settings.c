@@ -17,6 +17,37 @@ json_t *arena_keep_json(Arena *arena, json_t *value, Error *error)
     return value && arena_defer(arena, release_json, value, error) ? value : NULL;
 }
 
+typedef struct JsonSource {
+    Bytes rest;
+    bool out_of_memory;
+} JsonSource;
+
+/* jansson reports some failed allocations as syntax errors, and on others drops a byte and goes
+ * on. Only errno tells, and each number resets that, so it is looked at after every byte. */
+static size_t give_byte(void *buffer, size_t capacity, void *context)
+{
+    JsonSource *source = context;
+    source->out_of_memory |= errno == ENOMEM;
+    if (source->out_of_memory || !source->rest.size)
+        return 0;
+    *(uint8_t *)buffer = *source->rest.data;
+    source->rest = bytes_from(source->rest, 1);
+    return 1;
+}
+
+json_t *parse_json(Bytes text, size_t flags, json_error_t *fault, Error *error)
+{
+    JsonSource source = {text};
+    errno = 0;
+    json_t *value = json_load_callback(give_byte, &source,
+                                       flags | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, fault);
+    if (!source.out_of_memory && errno != ENOMEM)
+        return value;
+    json_decref(value);
+    error_set_system(error, ENOMEM, "cannot hold the job's settings");
+    return NULL;
+}
+
 const char *json_scalar_text(Arena *arena, const json_t *value, Error *error)
 {
     if (json_is_string(value))
@@ -65,15 +96,10 @@ static json_t *parse(Bytes text, const char *label, Error *error)
     if (text.size && text.data[text.size - 1] == 0x1a) /* a DOS end-of-file byte */
         text.size--;
     json_error_t fault;
-    errno = 0;
-    json_t *root = json_loadb((const char *)text.data, text.size,
-                              JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &fault);
-    /* jansson reports some failed allocations as syntax errors, and drops a byte on others. */
-    if (errno == ENOMEM)
-        error_set_system(error, ENOMEM, "cannot parse %s", label);
-    else if (json_is_object(root))
+    json_t *root = parse_json(text, 0, &fault, error);
+    if (json_is_object(root) || failed(error))
         return root;
-    else if (root)
+    if (root)
         error_set(error, ERROR_USAGE, "%s: a job file is one JSON object, in { }", label);
     else
         error_set(error, ERROR_USAGE, "%s:%d:%d: %s%s", label, fault.line, fault.column, fault.text,
@@ -103,8 +129,6 @@ static json_t *load_document(const PlanRequest *request, Settings *settings, Are
     json_t *root = NULL;
     if (!failed(error) && file_load(path, MAX_JOB_FILE_SIZE, &text, error))
         root = parse(buffer_bytes(&text), path, error);
-    else if (error->kind == ERROR_SYSTEM)
-        error->kind = ERROR_USAGE;
     buffer_free(&text);
     return root;
 }

@@ -32,6 +32,10 @@ MUST_CHECK bool settings_check_all_used(Options *root);
  * the error. */
 json_t *arena_keep_json(Arena *arena, json_t *value, Error *error);
 
+/* A new reference, or NULL. Bad syntax fills `fault`, which may be NULL; only a lack of memory sets
+ * the error. `flags` are jansson's. */
+json_t *parse_json(Bytes text, size_t flags, json_error_t *fault, Error *error);
+
 /* A string's, number's or Boolean's text; NULL for other values and on failure. */
 const char *json_scalar_text(Arena *arena, const json_t *value, Error *error);
 

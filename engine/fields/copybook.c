@@ -368,7 +368,7 @@ bool copybook_configure(Options *options, const char *path, const Encoding *enco
     buffer_free(&text);
     if (ok)
         return true;
-    if (fault.kind == ERROR_MEMORY)
+    if (fault.kind == ERROR_MEMORY || fault.kind == ERROR_SYSTEM)
         return fail(options->error, fault.kind, "%s", fault.message);
     if (loaded)
         error_prepend(&fault, "%s: ", path);

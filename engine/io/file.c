@@ -25,9 +25,7 @@ static bool fail_to(const char *verb, const File *file, Error *error)
 bool file_open(File *file, const char *path, int flags, Error *error)
 {
     *file = (File){.name = path};
-    do
-        file->fd = open(path, flags | O_CLOEXEC, 0666);
-    while (file->fd < 0 && errno == EINTR);
+    file->fd = TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, 0666));
     return file->fd >= 0 || fail_to(flags & O_CREAT ? "create" : "open", file, error);
 }
 
@@ -36,7 +34,7 @@ bool file_open_temporary(File *file, const char *folder, Error *error)
     *file = (File){-1, folder, .temporary = true};
     if (!folder_make(folder, error))
         return false;
-    file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    file->fd = TEMP_FAILURE_RETRY(open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
     if (file->fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) { /* NFS, for one */
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/.minimr-XXXXXX", folder);
@@ -158,8 +156,16 @@ bool file_load(const char *path, size_t limit, Buffer *content, Error *error)
                 fail(error, ERROR_USAGE, "%s is larger than the limit of %s; is it the right file?",
                      path, size_text(limit).text);
     }
+    if (!ok && error->kind == ERROR_SYSTEM && path_is_wrong(errno))
+        error->kind = ERROR_USAGE;
     file_release(&file);
     return ok;
+}
+
+bool path_is_wrong(int number)
+{
+    return number == ENOENT || number == ENOTDIR || number == EISDIR || number == EACCES ||
+           number == ELOOP || number == ENAMETOOLONG;
 }
 
 char *path_join(Arena *arena, const char *folder, const char *path, Error *error)

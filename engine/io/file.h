@@ -41,8 +41,12 @@ MUST_CHECK bool file_close(File *file, Error *error);
 /* Closes a file that was only read or whose content no longer matters. Safe to repeat. */
 void file_release(File *file);
 
-/* Appends a whole file of at most `limit` bytes to `content`. */
+/* Appends a whole file of at most `limit` bytes to `content`. It is one that the user named, so a
+ * wrong path is ERROR_USAGE. */
 MUST_CHECK bool file_load(const char *path, size_t limit, Buffer *content, Error *error);
+
+/* Whether an errno value blames the path that was given, and not the system. */
+bool path_is_wrong(int number);
 
 /* `path` itself if it is absolute or `folder` is NULL, else the two joined. */
 MUST_CHECK char *path_join(Arena *arena, const char *folder, const char *path, Error *error);

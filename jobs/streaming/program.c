@@ -49,7 +49,9 @@ static bool add_file(Belongings *belongings, const char *entry, Options *options
         !strcmp(file.name, ".."))
         return options_fail(options, "files", "%s needs a plain name; write PATH#NAME", entry);
     struct stat status;
-    if (stat(file.path, &status) || !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+    if (stat(file.path, &status))
+        return fail_system(options->error, errno, "cannot read %s", path);
+    if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
         return options_fail(options, "files", "%s is neither a file nor a folder", path);
     file.is_folder = S_ISDIR(status.st_mode);
 
@@ -144,10 +146,12 @@ static bool take_words(Program *program, const json_t *words, Options *options)
     return true;
 }
 
-static bool is_runnable(const char *path)
+static bool is_runnable(const char *path, Error *error)
 {
     struct stat status;
-    return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
+    if (stat(path, &status))
+        return !path_is_wrong(errno) && fail_system(error, errno, "cannot look for %s", path);
+    return S_ISREG(status.st_mode) && !access(path, X_OK);
 }
 
 /* The program's path within a task's folder, or NULL if it is not shipped. */
@@ -177,7 +181,7 @@ static const char *find_on_path(const Belongings *belongings, const char *word, 
         const char *path =
             arena_printf(options->arena, options->error, "%s%s%.*s/%s", *list == '/' ? "" : home,
                          *list == '/' ? "" : "/", size, list, word);
-        if (!path || is_runnable(path))
+        if (!path || is_runnable(path, options->error))
             return path;
         list += size;
     }
@@ -224,7 +228,7 @@ static bool find_program(Program *program, const Belongings *belongings, Options
     const char *found = find_shipped(belongings, word, path);
     if (found)
         found = path_join(options->arena, ".", found, options->error);
-    else if (is_runnable(path))
+    else if (is_runnable(path, options->error))
         found = path;
     else if (!strchr(word, '/'))
         found = find_on_path(belongings, word, home, options);
