@@ -38,3 +38,4 @@ include mk/bench.am
 include mk/streaming.am
 include mk/api.am
 include mk/mainframe.am
+include mk/faults.am

@@ -1,0 +1,23 @@
+/* The examples use every input format, every built-in job, fields and copybooks. */
+#include "tests/faults/sweep.h"
+
+#include <glob.h>
+
+static bool can_be_swept(const char *path)
+{
+    /* Starting Python for each fault would take minutes; test_paths.c has a streaming job. */
+    if (strstr(path_name(path), "streaming") || strstr(path_name(path), ".schema."))
+        return false;
+    /* This build may lack a library. */
+    return !strstr(run_request((PlanRequest){.job_path = path})->error.message, "built without");
+}
+
+TEST(every_example_survives_every_fault)
+{
+    glob_t examples;
+    REQUIRE(!glob(source_path("conf/*.json"), 0, NULL, &examples));
+    for (size_t i = 0; i < examples.gl_pathc; i++)
+        if (can_be_swept(examples.gl_pathv[i]))
+            sweep((Scenario){examples.gl_pathv[i]});
+    globfree(&examples);
+}
