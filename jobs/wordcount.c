@@ -70,16 +70,12 @@ static bool count_batch(const WordCount *job, Task *task, const Batch *batch)
 }
 
 /* The scanner has rejected what is not UTF-8, if that matters. */
-static bool count_column(const WordCount *job, Task *task, Vector column, size_t rows)
+static bool count_texts(const WordCount *job, Task *task, const Bytes *texts, size_t count)
 {
-    Bytes texts[BATCH_RECORDS], invalid;
-    size_t count = 0;
-    for (size_t i = 0; i < rows; i++)
-        if (!column.nulls[i])
-            texts[count++] = column.values[i].bytes;
     if (!rewrites_text(job))
         return split_words(texts, count, job->use_avx2, count_words, task);
     Buffer *text = ((WordCounter *)task->state)->text;
+    Bytes invalid;
     text->size = 0;
     for (size_t i = 0; i < count; i++)
         if (!normalize_words(job->rules, texts[i], text, &invalid, task->error) ||
@@ -87,6 +83,26 @@ static bool count_column(const WordCount *job, Task *task, Vector column, size_t
             return false;
     return !count ||
            split_words(&(Bytes){text->data, text->size}, 1, job->use_avx2, count_words, task);
+}
+
+/* Row by row: a map-only job shows this order, so it must not depend on where batches end. */
+static bool count_rows(const WordCount *job, Task *task, const Rows *rows, size_t column_count)
+{
+    Bytes texts[BATCH_RECORDS];
+    size_t count = 0;
+    for (size_t row = 0; row < rows->count; row++) {
+        for (const Vector *column = rows->columns; column < rows->columns + column_count;
+             column++) {
+            if (!column->nulls[row])
+                texts[count++] = column->values[row].bytes;
+            if (count < COUNT_OF(texts))
+                continue;
+            if (!count_texts(job, task, texts, count))
+                return false;
+            count = 0;
+        }
+    }
+    return count_texts(job, task, texts, count);
 }
 
 static bool count_fields(const WordCount *job, Task *task, const Batch *batch)
@@ -97,9 +113,8 @@ static bool count_fields(const WordCount *job, Task *task, const Batch *batch)
         return false;
     scanner_start(*scanner, batch);
     for (const ScannedRows *scanned; (scanned = scanner_next(*scanner));)
-        for (size_t i = 0; i < scan->column_count; i++)
-            if (!count_column(job, task, scanned->rows.columns[i], scanned->rows.count))
-                return false;
+        if (!count_rows(job, task, &scanned->rows, scan->column_count))
+            return false;
     return !failed(task->error);
 }
 

@@ -46,6 +46,24 @@ TEST(without_reducers_each_word_comes_with_a_one)
     CHECK_TEXT(count_words("b a b", "}, 'reducers': 0, 'output': {"), "b\t1\na\t1\nb\t1\n");
 }
 
+TEST(without_reducers_the_words_of_fields_come_in_input_order)
+{
+    Buffer *text = test_buffer(), *expected = test_buffer();
+    for (size_t i = 0; i < 3000; i += 3) {
+        add_text(text, "%4zu%4zu%4zu\n", i, i + 1, i + 2);
+        add_text(expected, "%zu\t1\n%zu\t1\n%zu\t1\n", i, i + 1, i + 2);
+    }
+    write_file("in", buffer_bytes(text));
+    for (size_t size = 30; size < 100000; size *= 30)
+        CHECK_BYTES(run("{'input': {'paths': ['in'], 'split': {'size': %zu}, 'fields': ["
+                        "{'name': 'a', 'length': 4}, {'name': 'b', 'length': 4},"
+                        " {'name': 'c', 'length': 4}]}, 'job': {'type': 'wordcount'},"
+                        " 'reducers': 0}",
+                        size)
+                        ->output,
+                    buffer_bytes(expected));
+}
+
 TEST(words_go_to_hadoops_parts)
 {
     /* Text.hashCode() is 31 + the byte: 128, 129, 130, 131. */
