@@ -153,6 +153,14 @@ static bool fits(uint64_t size, size_t length, Bytes last)
     return rest <= last.size && is_editors_tail(bytes_from(last, last.size - rest));
 }
 
+/* A mark is data only in a file that divides with it and would not fit without. Together with a
+ * final line end it can happen to fill a record. */
+static bool is_editors_mark(uint64_t size, size_t length, Bytes last)
+{
+    return size >= UTF8_BOM.size &&
+           (size % length || (UTF8_BOM.size % length && fits(size - UTF8_BOM.size, length, last)));
+}
+
 static bool fit_source(const FixedInput *input, InputFile *file, Source *source)
 {
     size_t length = length_of(input);
@@ -164,12 +172,10 @@ static bool fit_source(const FixedInput *input, InputFile *file, Source *source)
     uint64_t size = file->size - around;
     bool has_mark;
     if (!check_start(input, source, &has_mark) ||
-        (size % length && !file_read_at(&source->task->file, last_bytes, last.size,
-                                        file->size - last.size, source->task->error)))
+        ((has_mark || size % length) && !file_read_at(&source->task->file, last_bytes, last.size,
+                                                      file->size - last.size, source->task->error)))
         return false;
-
-    /* A mark counts as data only in a file that divides exactly with it. */
-    size_t mark = has_mark && size % length && size >= UTF8_BOM.size ? UTF8_BOM.size : 0;
+    size_t mark = has_mark && is_editors_mark(size, length, last) ? UTF8_BOM.size : 0;
     file->start = mark + input->header_bytes;
     size -= mark;
     file->end = file->start + size - size % length;

@@ -87,6 +87,8 @@ TEST(what_editors_add_is_no_record)
     check_both(LITERAL("abcdef\x1a"), 3, "", "0=abc|3=def|");
     check_both(LITERAL("abcd\r\n\x1a"), 4, "", "0=abcd|");
     check_both(LITERAL("\xef\xbb\xbfwxyzabcde\n"), 9, "", "3=wxyzabcde|");
+    check_both(LITERAL("\xef\xbb\xbfwxyz\n"), 4, "", "3=wxyz|");
+    check_both(LITERAL("\xef\xbb\xbfvwxyz\r\n"), 5, "", "3=vwxyz|");
     check_both(LITERAL("HHabcT\n"), 3, ", 'header_bytes': 2, 'trailer_bytes': 1", "2=abc|");
     check_both(LITERAL(""), 3, ", 'header_bytes': 2", "");
     check_both(LITERAL("ab\ncd\n"), 3, "", "0=ab\n|3=cd\n|");
