@@ -122,8 +122,8 @@ static bool commit_tasks(TaskCommand *task, Error *error)
         if (!buffer_append(lines, &line, sizeof line, error))
             return false;
     Strings folders = {(const char **)lines->data, lines->size / sizeof(char *)};
-    return (!task->plan_path || agree(task, false, error)) &&
-           cluster_commit(task->plan, folders, error);
+    return agree(task, false, error) &&
+           cluster_commit(task->plan, &task->assignment.agreement, folders, error);
 }
 
 typedef bool Action(TaskCommand *task, Error *error);

@@ -47,5 +47,7 @@ MUST_CHECK bool cluster_reduce(const Plan *plan, const Assignment *assignment,
 /* Fails now if the commit would find the output folder in its way. */
 MUST_CHECK bool cluster_check_output(const Plan *plan, Error *error);
 
-/* Moves the parts of the chosen attempts, one for each task, into the output folder. */
-MUST_CHECK bool cluster_commit(const Plan *plan, Strings attempt_folders, Error *error);
+/* Moves the parts of the chosen attempts into the output folder. Unless they are one for each
+ * task of this job, it fails and leaves them as they are. */
+MUST_CHECK bool cluster_commit(const Plan *plan, const Agreement *agreement,
+                               Strings attempt_folders, Error *error);

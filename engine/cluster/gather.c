@@ -1,11 +1,14 @@
 /* The commit: from the attempts' folders to the job's. */
 #include "engine/cluster/cluster.h"
+#include "engine/cluster/receipt.h"
 #include "engine/driver/commit.h"
 #include "engine/io/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 bool cluster_check_output(const Plan *plan, Error *error)
@@ -18,46 +21,77 @@ bool cluster_check_output(const Plan *plan, Error *error)
     return ok;
 }
 
+static int by_first(const void *a, const void *b)
+{
+    const Receipt *left = a, *right = b;
+    return (left->first > right->first) - (left->first < right->first);
+}
+
+/* Every part, or in a map-only job every split, is there exactly once. */
+static bool check_cover(const Plan *plan, Receipt *receipts, size_t count, Error *error)
+{
+    const char *unit = plan->job->stage_count ? "part" : "split";
+    uint64_t total = plan->job->stage_count ? plan_parts(plan) : plan->split_count, next = 0;
+    qsort(receipts, count, sizeof *receipts, by_first);
+    for (size_t i = 0; i < count && receipts[i].first <= next; next = receipts[i++].end)
+        if (receipts[i].first < next)
+            return fail(error, ERROR_USAGE,
+                        "two attempts hold %s %" PRIu64 "; name one for each task", unit,
+                        receipts[i].first);
+    return (count && next == total) ||
+           fail(error, ERROR_USAGE, "no attempt holds %s %" PRIu64 "; name one for each task", unit,
+                next);
+}
+
+static bool check_attempts(const Plan *plan, const Agreement *agreement, Strings folders,
+                           Error *error)
+{
+    Receipt *receipts = allocate(folders.count, sizeof *receipts, error);
+    bool ok = receipts;
+    for (size_t i = 0; ok && i < folders.count; i++)
+        ok = receipt_read(folders.items[i], &receipts[i], error) &&
+             (receipts[i].fingerprint == agreement->fingerprint ||
+              fail(error, ERROR_DATA,
+                   "%s comes from another job or other input; give every task the same job file, "
+                   "flags and files",
+                   folders.items[i]));
+    ok = ok && check_cover(plan, receipts, folders.count, error);
+    free(receipts);
+    return ok;
+}
+
 typedef struct Gathering {
     OutputFolder folder;
     const char *attempt;
-    bool attempt_succeeded;
 } Gathering;
 
+/* The receipt goes first, so that no later commit takes an emptied folder for a whole one. */
 static bool move_part(void *context, int attempt, const char *name, Error *error)
 {
     Gathering *gathering = context;
     int staging = gathering->folder.lock.fd;
-    if (!strcmp(name, "_SUCCESS")) {
-        gathering->attempt_succeeded = true;
+    if (*name == '_')
         return true;
-    }
     if (!faccessat(staging, name, F_OK, 0))
-        return fail(error, ERROR_USAGE, "two attempts hold %s; name one for each task", name);
-    return !renameat(attempt, name, staging, name) ||
+        return fail(error, ERROR_USAGE, "two attempts hold %s; give each task its own --part",
+                    name);
+    return ((!unlinkat(attempt, RECEIPT_NAME, 0) || errno == ENOENT) &&
+            !renameat(attempt, name, staging, name)) ||
            fail_system(error, errno, "cannot move %s/%s to the output folder", gathering->attempt,
                        name);
 }
 
-static bool gather(Gathering *gathering, const char *attempt, Error *error)
+bool cluster_commit(const Plan *plan, const Agreement *agreement, Strings attempt_folders,
+                    Error *error)
 {
-    gathering->attempt = attempt;
-    gathering->attempt_succeeded = false;
-    return folder_each(attempt, move_part, gathering, error) &&
-           (gathering->attempt_succeeded ||
-            fail(error, ERROR_USAGE, "%s is not the folder of an attempt that succeeded", attempt));
-}
-
-bool cluster_commit(const Plan *plan, Strings attempt_folders, Error *error)
-{
-    if (plan->job->stage_count && attempt_folders.count != plan_parts(plan))
-        return fail(error, ERROR_USAGE, "the job has %zu parts, but %zu attempts are named",
-                    plan_parts(plan), attempt_folders.count);
     Gathering gathering = {0};
-    bool ok =
-        cluster_check_output(plan, error) && output_folder_open(&gathering.folder, plan, error);
-    for (size_t i = 0; ok && i < attempt_folders.count; i++)
-        ok = gather(&gathering, attempt_folders.items[i], error);
+    bool ok = cluster_check_output(plan, error) &&
+              check_attempts(plan, agreement, attempt_folders, error) &&
+              output_folder_open(&gathering.folder, plan, error);
+    for (size_t i = 0; ok && i < attempt_folders.count; i++) {
+        gathering.attempt = attempt_folders.items[i];
+        ok = folder_each(gathering.attempt, move_part, &gathering, error);
+    }
     ok = ok && output_folder_commit(&gathering.folder, error);
     output_folder_close(&gathering.folder);
     return ok;

@@ -1,6 +1,7 @@
 /* A map task: the engine's map and sort phases, then blocks in place of the reduce. */
 #include "engine/cluster/block.h"
 #include "engine/cluster/cluster.h"
+#include "engine/cluster/receipt.h"
 #include "engine/driver/worker.h"
 
 /* Large enough that a scheduler's cost per block vanishes, small enough for its memory. */
@@ -61,10 +62,13 @@ static bool send_parts(Worker *worker)
 
 static bool map_and_send(Execution *execution, Error *error)
 {
+    const Assignment *task = execution->assignment;
+    Receipt receipt = {task->agreement.fingerprint, task->first_split, task->end_split};
     if (!run_map_phase(execution, error))
         return false;
     if (!execution->plan->job->stage_count)
-        return run_reduce_phases(execution, 1, error);
+        return run_reduce_phases(execution, 1, error) &&
+               receipt_write(execution->folder.staging, receipt, error);
     return run_sort_phase(execution, error) &&
            run_step(execution, PHASE_SORT, send_parts, 0, error);
 }

@@ -4,6 +4,7 @@
  * block's first split and index place its records in the input, whenever the block arrives. */
 #include "engine/cluster/block.h"
 #include "engine/cluster/cluster.h"
+#include "engine/cluster/receipt.h"
 #include "engine/driver/worker.h"
 
 #include <stdlib.h>
@@ -105,8 +106,11 @@ static bool receive_blocks(Worker *worker)
 
 static bool receive_and_reduce(Execution *execution, Error *error)
 {
+    const Assignment *task = execution->assignment;
+    Receipt receipt = {task->agreement.fingerprint, task->part, task->part + 1};
     return run_step(execution, PHASE_SORT, receive_blocks, 0, error) &&
-           run_reduce_phases(execution, 1, error);
+           run_reduce_phases(execution, 1, error) &&
+           receipt_write(execution->folder.staging, receipt, error);
 }
 
 bool cluster_reduce(const Plan *plan, const Assignment *assignment, const RunControl *control,

@@ -106,12 +106,32 @@ test_a_reducer_takes_each_block_exactly_once_and_intact() {
 
     reduce <blocks.0
     expect_status 2 task commit <<<a
-    expect_in stderr 'has 2 parts'
+    expect_in stderr 'no attempt holds part 1'
     touch -d '1 hour ago' ledger
     expect_status 1 task map --splits 0:1
     expect_in stderr 'is not as it was'
     expect_status 1 minimr task reduce job.json -o out --part 0 --attempt b <blocks.0
     expect_in stderr 'from another job'
+}
+
+test_a_commit_takes_each_task_exactly_once() {
+    job 0 '{"type": "select"}'
+    map_all
+    commit() { printf '%s\n' "$@" | task commit --overwrite; }
+    expect_status 2 commit
+    expect_status 2 commit attempts/{0,2}
+    expect_in stderr 'no attempt holds split 2'
+    expect_status 2 commit attempts/{0,1,1,2}
+    expect_in stderr 'two attempts hold split 2'
+    expect_status 2 commit attempts/{0,1,mistyped}
+    minimr task map job.json -o out -D job.fields=branch --splits 0:2 --part 0 --attempt other
+    expect_status 1 commit other attempts/{1,2}
+    expect_in stderr 'other comes from another job'
+
+    commit attempts/{2,0,1}
+    expect_status 2 commit attempts/{0,1,2}
+    expect_in stderr 'a commit has taken its part'
+    cmp <(minimr run -q job.json) <(cat out/part-*)
 }
 
 test_a_job_that_cannot_be_shared_out_is_refused() {
