@@ -2,6 +2,7 @@
 #include "cli/bench.h"
 
 #include "cli/cli.h"
+#include "cli/document.h"
 #include "engine/base/limits.h"
 
 #include <stdlib.h>
@@ -150,7 +151,7 @@ static bool survey_plan(Race *race, const Plan *plan, Error *error)
 }
 
 /* Plans the job as it stands, to learn what it is. */
-static bool survey(Race *race, Error *error)
+static bool survey(Race *race, const char *page_path, Error *error)
 {
     struct stat status;
     if (!stat(race->request.job_path, &status) && S_ISFIFO(status.st_mode))
@@ -158,7 +159,8 @@ static bool survey(Race *race, Error *error)
                     "bench reads the job once for each run, so %s must be a file",
                     race->request.job_path);
     Plan *plan = plan_load(&race->request, error);
-    bool ok = plan && survey_plan(race, plan, error);
+    bool ok = plan && document_check_path("--html", page_path, &race->request, plan, error) &&
+              survey_plan(race, plan, error);
     plan_free(plan);
     return ok;
 }
@@ -305,8 +307,9 @@ static int bench_main(int argc, char **argv)
     JobArguments arguments;
     Choices choices = {0};
     Race race = {.output = FILE_CLOSED, .task_file = FILE_CLOSED};
-    if (read_arguments(argc, argv, &arguments, &choices, &race, &error) && survey(&race, &error) &&
-        complete_choices(&race, &choices, &error) && add_variants(&race, &choices, &error) &&
+    if (read_arguments(argc, argv, &arguments, &choices, &race, &error) &&
+        survey(&race, choices.page_path, &error) && complete_choices(&race, &choices, &error) &&
+        add_variants(&race, &choices, &error) &&
         run_rounds(&race, !arguments.quiet && isatty(STDERR_FILENO), &error) &&
         judge_race(&race, &error)) {
         (choices.json ? print_race_json : print_race_table)(&race);

@@ -1,9 +1,22 @@
 #include "cli/document.h"
 
+#include "engine/io/folder.h"
+
 #include <errno.h>
 #include <utf8proc.h>
 
 enum { REPLACEMENT_CHARACTER = 0xfffd };
+
+bool document_check_path(const char *flag, const char *path, const PlanRequest *request,
+                         const Plan *plan, Error *error)
+{
+    if (!path)
+        return true;
+    bool is_job_file = request->job_path && path_is_within(path, request->job_path);
+    return !(is_job_file || plan_reads_file(plan, path)) ||
+           fail(error, ERROR_USAGE, "%s would overwrite %s, which is %s; choose another name", flag,
+                path, is_job_file ? "the job file" : "an input");
+}
 
 FILE *document_open(const char *path, Error *error)
 {

@@ -2,9 +2,13 @@
  * write shows when the stream is closed. */
 #pragma once
 
-#include "engine/base/error.h"
+#include "engine/driver/plan.h"
 
 #include <stdio.h>
+
+/* Refuses a `path`, given with `flag`, that is an input or the job file. Accepts NULL. */
+MUST_CHECK bool document_check_path(const char *flag, const char *path, const PlanRequest *request,
+                                    const Plan *plan, Error *error);
 
 MUST_CHECK FILE *document_open(const char *path, Error *error);
 MUST_CHECK bool document_close(FILE *out, const char *path, Error *error);

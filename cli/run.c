@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/document.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 
@@ -28,7 +29,10 @@ bool run_job(JobArguments *arguments, Error *error)
 {
     arguments->request.record_tasks = arguments->report_path;
     Plan *plan = plan_load(&arguments->request, error);
-    bool ok = plan && execute(plan, arguments, error);
+    bool ok =
+        plan &&
+        document_check_path("--report", arguments->report_path, &arguments->request, plan, error) &&
+        execute(plan, arguments, error);
     plan_free(plan);
     return ok;
 }

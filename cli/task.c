@@ -1,4 +1,5 @@
 #include "cli/cli.h"
+#include "cli/document.h"
 #include "cli/report.h"
 #include "cli/task_plan.h"
 #include "engine/base/limits.h"
@@ -160,7 +161,8 @@ static int task_main(int argc, char **argv)
     Plan *plan = parse_job_arguments(argc - 1, argv + 1, flags, &task.job, &error)
                      ? plan_load(&task.job.request, &error)
                      : NULL;
-    if (plan && cluster_check(plan, &error)) {
+    if (plan && cluster_check(plan, &error) &&
+        document_check_path("--report", task.job.report_path, &task.job.request, plan, &error)) {
         task.plan = plan;
         task.control = (RunControl){STDOUT_FILENO, catch_signals()};
         action(&task, &error);

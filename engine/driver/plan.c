@@ -260,6 +260,20 @@ void plan_free(Plan *plan)
     free(plan);
 }
 
+bool plan_reads_file(const Plan *plan, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode))
+        return false;
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const Input *input = plan->inputs[i];
+        for (size_t j = 0; j < input->file_count; j++)
+            if (input->files[j].inode == status.st_ino && input->files[j].device == status.st_dev)
+                return true;
+    }
+    return false;
+}
+
 size_t plan_parts(const Plan *plan)
 {
     if (plan->job->stage_count)

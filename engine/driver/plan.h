@@ -87,6 +87,9 @@ void plan_free(Plan *plan);
 
 Split plan_split(const Plan *plan, size_t index);
 
+/* Whether `path` leads to one of the input files, so that writing it would destroy data. */
+bool plan_reads_file(const Plan *plan, const char *path);
+
 /* The number of part files. */
 size_t plan_parts(const Plan *plan);
 

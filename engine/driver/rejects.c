@@ -78,13 +78,9 @@ static bool check_place(const Rejects *rejects, const Plan *plan, const char *pa
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode))
         return true;
-    for (size_t i = 0; i < plan->input_count; i++) {
-        const Input *input = plan->inputs[i];
-        for (const InputFile *file = input->files; file < input->files + input->file_count; file++)
-            if (file->inode == status.st_ino && file->device == status.st_dev)
-                return fail(error, ERROR_USAGE,
-                            "bad_records.path %s is also an input; choose another", path);
-    }
+    if (plan_reads_file(plan, path))
+        return fail(error, ERROR_USAGE, "bad_records.path %s is also an input; choose another",
+                    path);
     for (const Log *log = rejects->logs; log < rejects->logs + rejects->count - 1; log++)
         if (log->policy->path && path_is_within(path, log->policy->path))
             return fail(error, ERROR_USAGE,

@@ -122,6 +122,18 @@ test_the_report_has_hadoops_counters() {
         .REDUCE_INPUT_GROUPS, .REDUCE_OUTPUT_RECORDS, .BYTES_READ]' report.json)" '[2,3,2,2,6]'
 }
 
+test_a_report_never_overwrites_what_the_job_reads() {
+    make_job
+    ln -s in link
+    expect_status 2 minimr run job.json --report link
+    expect_in stderr 'which is an input'
+    expect_status 2 minimr run job.json --report ./job.json
+    expect_in stderr 'which is the job file'
+    expect_status 2 minimr bench job.json --html in
+    expect_status 2 minimr task map job.json --splits 0:1 --report in
+    expect_equal "$(minimr run -q job.json)" $'a\t1\nb\t2'
+}
+
 test_only_a_terminal_gets_a_progress_bar() {
     make_job
     local slow='(echo a; sleep 0.4) | minimr run job.json -i - -o out --overwrite'
