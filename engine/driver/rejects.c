@@ -263,6 +263,9 @@ bool rejects_write(Rejects *rejects, Error *error)
 {
     for (Log *log = rejects->logs; log < rejects->logs + rejects->count; log++)
         if (log->policy->path && !write_log(log, error))
-            return false;
-    return true;
+            break;
+    /* A closed pipe ends a job quietly only if it is the one that takes the result. */
+    if (error->kind == ERROR_CLOSED_PIPE)
+        error->kind = ERROR_SYSTEM;
+    return !failed(error);
 }

@@ -105,6 +105,14 @@ test_a_closed_pipe_ends_quietly() {
     expect_equal "$(cat stderr)" ''
 }
 
+test_a_closed_pipe_for_bad_records_is_a_failure() {
+    make_job
+    seq -f $'\xff%g' 10000 >in
+    expect_status 1 minimr run job.json -o out -D job.fold_case=true -D bad_records.limit=10000 \
+        -D bad_records.path=>(head -1 >/dev/null)
+    expect_in stderr 'Broken pipe'
+}
+
 test_write_failures_are_status_1() {
     make_job
     seq 10000 >in
