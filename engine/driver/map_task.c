@@ -1,6 +1,11 @@
 /* The map phase: claiming splits, handing the job their batches, and combining. */
 #include "engine/driver/worker.h"
 
+#include <time.h>
+
+/* Ample for the splits of `auto`, and short enough that one huge split cannot delay the news. */
+enum { PATIENCE_MS = 1000 };
+
 /* Tells the shuffle, or the output, which part of the input the next emits come from. */
 static bool enter(Worker *worker, uint64_t from, uint64_t to)
 {
@@ -94,6 +99,22 @@ static bool help_others(Worker *worker)
     return true;
 }
 
+static bool anyone_is_behind(const Worker *worker)
+{
+    const Execution *execution = worker->execution;
+    for (size_t i = 0; i < execution->worker_count; i++)
+        if (execution->workers[i]->sequence < worker->sequence)
+            return true;
+    return false;
+}
+
+/* Users expect to hear of the first bad record in the input, not of the first that is met. */
+static void give_way_to_earlier_failures(const Worker *worker)
+{
+    for (int i = 0; i < PATIENCE_MS && !worker->execution->stop && anyone_is_behind(worker); i++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
 bool map_splits(Worker *worker)
 {
     Task *task = &worker->task;
@@ -103,6 +124,10 @@ bool map_splits(Worker *worker)
             ok = task_continue(task) && map_split(worker, i, claim.offered ? &worker->feed : NULL);
     ok = ok && help_others(worker) && sink_leave(&worker->sink) &&
          (worker->target != &worker->uncombined || collector_drain(&worker->uncombined));
+    if (ok)
+        worker->sequence = UINT64_MAX;
+    else if (worker->error.kind == ERROR_DATA)
+        give_way_to_earlier_failures(worker);
     task->counters[COUNTER_MAP_OUTPUT_RECORDS] = worker->emitted;
     task->counters[COUNTER_MAP_OUTPUT_BYTES] = worker->emitted_bytes;
     return ok;

@@ -64,7 +64,7 @@ struct Worker {
     Feed *shared_feed; /* the feed of the split being mapped, if it is offered */
     Parcel parcel;
     Transcoder transcoder;
-    uint64_t sequence;
+    _Atomic uint64_t sequence; /* where in the input it is; other workers look */
 
     /* Emitting. */
     Collector collectors[MAX_STAGES];

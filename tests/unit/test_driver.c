@@ -111,6 +111,20 @@ TEST(bad_records_are_listed_in_input_order)
                    "inside the output folder");
 }
 
+TEST(the_bad_record_that_fails_a_job_is_the_first_in_the_input)
+{
+    Buffer *text = test_buffer();
+    for (size_t i = 0; i < 100000; i++)
+        add_text(text, i < 49990 ? "a\n" : "\xff\n");
+    write_file("in", buffer_bytes(text));
+    for (size_t i = 0; i < 10; i++)
+        CHECK_CONTAINS(run("{'input': {'paths': ['in'], 'split': {'size': 100000}}, 'threads': 3,"
+                           " 'job': {'type': 'wordcount', 'fold_case': true}, 'reducers': %zu}",
+                           i % 2)
+                           ->text,
+                       "bad record at byte 99980 ");
+}
+
 static bool add_name(void *names, int folder, const char *name, Error *error)
 {
     ++*(size_t *)names;
