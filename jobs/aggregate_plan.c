@@ -62,11 +62,10 @@ static bool find_source(Sources *sources, const char *field, size_t *source, Opt
     return sources_add(sources, values, key, field);
 }
 
-static bool read_measures(AggregateJob *aggregate, Options *values, Column *results)
+static bool read_measures(AggregateJob *aggregate, Options *values, Strings names, Column *results)
 {
-    const char *key;
-    json_t *written;
-    json_object_foreach (values->object, key, written) {
+    for (size_t i = 0; i < names.count; i++) {
+        const char *key = names.items[i];
         const char *call = option_string(values, key, NULL);
         if (!call)
             return options_fail(values, key, "must be a string, such as \"sum(amount)\"");
@@ -173,7 +172,8 @@ bool aggregate_plan(AggregateJob *aggregate, Options *options, const Plan *plan)
     Sources *sources = &aggregate->sources;
     Strings group_by = option_strings(options, "group_by");
     Options values = option_object(options, "values");
-    size_t count = json_object_size(values.object);
+    Strings names = options_keys(&values);
+    size_t count = names.count;
     if (!check_counts(group_by.count, count, options) || !require_reducers(plan, options) ||
         !sources_init(sources, options, plan, true))
         return false;
@@ -191,7 +191,7 @@ bool aggregate_plan(AggregateJob *aggregate, Options *options, const Plan *plan)
         if (!sources_add(sources, options, "group_by", group_by.items[i]))
             return false;
     if (!sources_unite(sources, options, "group_by") ||
-        !read_measures(aggregate, &values, columns + group_by.count) ||
+        !read_measures(aggregate, &values, names, columns + group_by.count) ||
         !sources_unite(sources, options, "values"))
         return false;
     memcpy(columns, sources->columns, group_by.count * sizeof *columns);

@@ -155,6 +155,32 @@ bool options_check_keys(Options *options)
     return options_ok(options);
 }
 
+static bool is_listed(Strings strings, const char *text)
+{
+    for (size_t i = 0; i < strings.count; i++)
+        if (!strcmp(strings.items[i], text))
+            return true;
+    return false;
+}
+
+Strings options_keys(Options *options)
+{
+    const Settings *settings = options->settings;
+    size_t most = json_object_size(options->object) + settings->count;
+    Strings keys = {arena_array(options->arena, most, sizeof(char *), options->error)};
+    if (!keys.items)
+        return keys;
+    const char *key;
+    json_t *value;
+    json_object_foreach (options->object, key, value) {
+        keys.items[keys.count++] = key;
+    }
+    for (const Setting *item = settings->items; item < settings->items + settings->count; item++)
+        if ((key = flag_within(options, item)) && *key && !is_listed(keys, key))
+            keys.items[keys.count++] = key;
+    return keys;
+}
+
 bool option_given(Options *options, const char *key)
 {
     if (option_lookup(options, key).value)

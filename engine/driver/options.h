@@ -89,6 +89,9 @@ typedef struct Strings {
 /* An array of strings; a lone string counts as an array of one. */
 Strings option_strings(Options *options, const char *key);
 
+/* For an object whose keys are the user's own: those in the file, then those that flags add. */
+Strings options_keys(Options *options);
+
 /* The value as it stands, for shapes that the other getters do not cover. NULL if not given. */
 json_t *option_json(Options *options, const char *key);
 

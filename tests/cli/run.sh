@@ -91,6 +91,14 @@ test_flag_paths_start_from_the_working_folder() {
     expect_in stderr 'read 2 records (6 B, 1 split), wrote 2 records to out'
 }
 
+test_a_flag_adds_to_the_values_of_an_aggregate() {
+    printf '1\n2\n' >in
+    echo '{"input": {"paths": ["in"], "fields": [{"name": "x", "length": 1, "type": "int"}]},
+        "job": {"type": "aggregate", "values": {"n": "count()"}}, "output": {"format": "csv"}}' >job.json
+    expect_equal "$(minimr run -q job.json -D 'job.values.new=min(x)' -D 'job.values.n=max(x)' \
+        -D 'job.values.new=sum(x)')" $'n,new\n2,3'
+}
+
 test_pipes_stand_for_files() {
     make_job
     expect_equal "$(minimr run -q - <job.json)" $'a\t1\nb\t2'
