@@ -12,7 +12,7 @@ LEDGER='"format": "fixed", "paths": ["ledger"], "record_length": 64, "split": {"
 
 # job REDUCERS JOB [INPUT]
 job() {
-    minimr gen ledger --size 8M >ledger
+    minimr gen ledger --size 8M -o ledger
     echo "{\"reducers\": $1, \"job\": $2, \"input\": ${3:-"{$LEDGER}"}}" >job.json
 }
 

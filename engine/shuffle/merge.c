@@ -182,7 +182,8 @@ static bool place_cursors(Merge *merge, const SortedRun *runs, const Bound *from
     size_t least = 0, total = 0;
     for (size_t i = 0; i < merge->count; i++)
         least += merge_memory_for(&runs[i]);
-    size_t extra = MIN((memory - MIN(memory, least)) / merge->count, LARGEST_WINDOW) / 8 * 8;
+    size_t extra =
+        MIN((memory - MIN(memory, least)) / MAX(merge->count, 1), LARGEST_WINDOW) / 8 * 8;
     if (!buffer_reserve(&merge->windows, least ? least + extra * merge->count : 0,
                         merge->task->error))
         return false;

@@ -9,7 +9,7 @@ LEDGER='"format": "fixed", "paths": ["ledger"], "record_length": 64, "split": {"
 
 # job REDUCERS JOB [INPUT]
 job() {
-    [[ -f ledger ]] || minimr gen ledger --records 3000 >ledger
+    [[ -f ledger ]] || minimr gen ledger --records 3000 -o ledger
     echo "{\"reducers\": $1, \"job\": $2, \"input\": ${3:-"{$LEDGER}"}}" >job.json
 }
 

@@ -24,7 +24,7 @@ static PRINTF_LIKE(1, 0) const char *expand(const char *pattern, va_list argumen
 #define EXPAND_INTO(text, pattern)                                                                 \
     va_list arguments;                                                                             \
     va_start(arguments, pattern);                                                                  \
-    const char *text = expand(pattern, arguments);                                                 \
+    const char *(text) = expand(pattern, arguments);                                               \
     va_end(arguments)
 
 const char *job_json(const char *pattern, ...)
