@@ -4,6 +4,7 @@
 #include "api/user_job.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 
 static void unload(void *library)
 {
@@ -17,11 +18,15 @@ static void *load_library(Options *options, const char *path)
     path = path_join(options->arena, ".", path, options->error);
     if (!path)
         return NULL;
+    errno = 0;
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (library)
         return arena_defer(options->arena, unload, library, options->error) ? library : NULL;
+    bool out_of_memory = errno == ENOMEM;
     const char *reason = dlerror();
-    if (strstr(reason, ": mr_"))
+    if (out_of_memory)
+        error_set_system(options->error, ENOMEM, "cannot load %s", path);
+    else if (strstr(reason, ": mr_"))
         options_set_error(options, "library",
                           "%s; it was built for a later version of the API than minimr %s has",
                           reason, mr_version());

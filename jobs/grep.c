@@ -166,6 +166,8 @@ static bool compile(GrepJob *job, Options *options)
     job->pattern = pcre2_compile(text.data, text.size,
                                  PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C,
                                  &status, &offset, NULL);
+    if (!job->pattern && status == PCRE2_ERROR_HEAP_FAILED)
+        return fail_system(options->error, ENOMEM, "cannot compile the pattern");
     if (!job->pattern) {
         PCRE2_UCHAR reason[128];
         pcre2_get_error_message(status, reason, sizeof reason);

@@ -1,5 +1,6 @@
 #include "engine/fields/condition.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -169,6 +170,8 @@ static bool read_pattern(const Reading *reading, Condition *condition, json_t *j
     size_t offset;
     condition->pattern = pcre2_compile(text.data, text.size, PCRE2_UTF | PCRE2_MATCH_INVALID_UTF,
                                        &code, &offset, NULL);
+    if (!condition->pattern && code == PCRE2_ERROR_HEAP_FAILED)
+        return fail_system(options->error, ENOMEM, "cannot compile the pattern");
     if (!condition->pattern) {
         PCRE2_UCHAR message[128];
         pcre2_get_error_message(code, message, sizeof message);

@@ -146,7 +146,8 @@ class AtRandomMoments(FaultTest):
                 self.finish(self.start(self.command), 0)
                 self.assert_only(self.whole)
         self.assertGreater(littered, 0)
-        print(f"Kills: {kills}; {committed} after the commit; {littered} left a folder to clear")
+        print(f"\nKills: {kills}; {committed} after the commit; {littered} left a folder to clear",
+              flush=True)
 
     def test_sigkill(self):
         self.kill_often(overwrite=False)

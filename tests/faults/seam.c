@@ -1,5 +1,8 @@
 #include "tests/faults/seam.h"
 
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -129,6 +132,21 @@ WRAP(iconv_t, iconv_open, const char *to, const char *from)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): iconv's own value for failure */
     return fails(CALL_ALLOCATE) ? (iconv_t)-1 : real_iconv_open(to, from);
+}
+
+WRAP(void *, dlopen, const char *path, int flags)
+{
+    return fails(CALL_ALLOCATE) ? NULL : real_dlopen(path, flags);
+}
+
+WRAP(pcre2_code *, pcre2_compile_8, PCRE2_SPTR pattern, size_t size, uint32_t flags, int *status,
+     size_t *offset, pcre2_compile_context *context)
+{
+    *status = PCRE2_ERROR_HEAP_FAILED;
+    *offset = 0;
+    if (fails(CALL_ALLOCATE))
+        return NULL;
+    return real_pcre2_compile_8(pattern, size, flags, status, offset, context);
 }
 
 /* The mode is read even where none was passed, which does no harm: it is then ignored. */
