@@ -8,6 +8,7 @@
 #include "engine/driver/budget.h"
 
 #include "engine/base/text.h"
+#include "engine/driver/rejects.h"
 #include "engine/driver/run.h"
 
 enum {
@@ -23,9 +24,13 @@ enum {
 
 size_t budget_per_piece(const Plan *plan)
 {
+    bool lists_rejects = false;
+    for (size_t i = 0; i < plan->input_count; i++)
+        lists_rejects |= plan->inputs[i]->rejects && plan->inputs[i]->rejects->path;
     /* Task records are held twice while they are gathered from the workers. */
     return sizeof(Piece) + sizeof *plan->split_starts +
-           (plan->record_tasks ? 2 * sizeof(TaskRecord) : 0);
+           (plan->record_tasks ? 2 * sizeof(TaskRecord) : 0) +
+           (lists_rejects ? REJECT_BYTES_PER_SPLIT : 0);
 }
 
 static uint64_t held_by_plan(const Plan *plan, size_t pieces)

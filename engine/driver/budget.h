@@ -6,7 +6,7 @@
 
 #include "engine/driver/plan.h"
 
-/* What one piece of a split costs in the plan, and in the report if tasks are recorded. */
+/* What one piece of a split costs in the plan, the report and the reject files. */
 size_t budget_per_piece(const Plan *plan);
 
 /* The least total with which the plan, as far as it is known, runs with this many pieces. */

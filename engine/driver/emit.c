@@ -123,7 +123,9 @@ bool task_reject(Task *task, const Batch *batch, size_t index, const char *field
                  const char *reason)
 {
     const Worker *worker = task->worker;
-    BadRecord record = {batch, index, worker ? worker->sequence : 0, field, reason, bytes};
+    BadRecord record = {
+        batch,  index, worker ? worker->sequence : 0, worker ? worker->index : 0, field,
+        reason, bytes};
     task->counters[COUNTER_BAD_RECORDS]++;
     return rejects_add(worker ? worker->execution->rejects : NULL, &record, task->error);
 }

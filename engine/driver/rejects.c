@@ -1,5 +1,5 @@
-/* Workers meet bad records in any order. Their lines go to one spool, and a list of passages
- * (lines that follow on in the input) is sorted at the end to put them in input order. */
+/* Each worker writes the lines for its bad records to a spool of its own. The passages (lines that
+ * come from one split or parcel) are sorted at the end, to put them in input order. */
 #include "engine/driver/rejects.h"
 
 #include "engine/base/text.h"
@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,21 +17,31 @@
 enum { SHOWN_BYTES = 40, SPOOL_MEMORY = 64 * KIB };
 
 typedef struct Passage {
-    uint64_t sequence, start, end;
+    uint64_t sequence;
+    Spool *lines;
+    uint64_t start, end;
 } Passage;
+
+/* They are held twice while they are gathered and sorted. */
+_Static_assert(2 * sizeof(Passage) <= REJECT_BYTES_PER_SPLIT, "the budget must cover the passages");
+
+/* One worker's share of a Log. */
+typedef struct Lane {
+    Spool lines;
+    Buffer passages;
+} Lane;
 
 /* For one policy. */
 typedef struct Log {
     const RejectPolicy *policy;
-    uint64_t count;
+    atomic_uint_fast64_t count;
     File file;
     bool unwanted; /* this run created the file and has not filled it */
-    Spool lines;
-    Buffer passages;
+    Lane *lanes;   /* none without a file */
+    size_t lane_count;
 } Log;
 
 struct Rejects {
-    pthread_mutex_t lock;
     size_t count;
     Log logs[];
 };
@@ -67,8 +76,10 @@ static void release_rejects(void *object)
         if (log->unwanted)
             unlink(log->policy->path);
         file_release(&log->file);
-        spool_free(&log->lines);
-        buffer_free(&log->passages);
+        for (size_t i = 0; i < log->lane_count; i++) {
+            spool_free(&log->lanes[i].lines);
+            buffer_free(&log->lanes[i].passages);
+        }
     }
 }
 
@@ -107,7 +118,10 @@ static bool open_file(Rejects *rejects, Log *log, const Plan *plan, Arena *arena
         !file_open(&log->file, path, O_WRONLY | O_CREAT, error))
         return false;
     log->unwanted = is_new;
-    return true;
+    log->lanes = arena_array(arena, plan->budget.threads, sizeof(Lane), error);
+    while (log->lanes && log->lane_count < plan->budget.threads)
+        spool_init(&log->lanes[log->lane_count++].lines, SPOOL_MEMORY, plan->temp_dir);
+    return log->lanes;
 }
 
 Rejects *rejects_open(const Plan *plan, Arena *arena, Error *error)
@@ -116,14 +130,12 @@ Rejects *rejects_open(const Plan *plan, Arena *arena, Error *error)
         arena_array(arena, 1, sizeof *rejects + plan->input_count * sizeof(Log), error);
     if (!rejects || !arena_defer(arena, release_rejects, rejects, error))
         return NULL;
-    rejects->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (size_t i = 0; i < plan->input_count; i++) {
         const RejectPolicy *policy = plan->inputs[i]->rejects;
         if (!policy || find_log(rejects, policy))
             continue;
         Log *log = &rejects->logs[rejects->count++];
         *log = (Log){.policy = policy, .file = FILE_CLOSED};
-        spool_init(&log->lines, SPOOL_MEMORY, plan->temp_dir);
         if (policy->path && !open_file(rejects, log, plan, arena, error))
             return NULL;
     }
@@ -173,37 +185,44 @@ static bool add_string(Buffer *line, const char *before, const char *text, Error
     return ok && (!text || buffer_append(line, "\"", 1, error));
 }
 
-static bool add_hex(Buffer *line, const char *name, Bytes bytes, Error *error)
+/* In steps, because a record may be as large as the budget allows. */
+static bool add_hex(Spool *lines, const char *name, Bytes bytes, Error *error)
 {
-    if (!buffer_printf(line, error, ",\"%s\":\"", name) ||
-        !buffer_reserve(line, 2 * bytes.size, error))
+    Buffer *line = &lines->tail;
+    if (!buffer_printf(line, error, ",\"%s\":\"", name))
         return false;
-    line->size = (size_t)(put_hex(line->data + line->size, bytes) - line->data);
+    for (Bytes step; bytes.size; bytes = bytes_from(bytes, step.size)) {
+        step = (Bytes){bytes.data, MIN(bytes.size, SPOOL_MEMORY)};
+        if (!spool_trim(lines, error) || !buffer_reserve(line, 2 * step.size, error))
+            return false;
+        line->size = (size_t)(put_hex(line->data + line->size, step) - line->data);
+    }
     return buffer_append(line, "\"", 1, error);
 }
 
-static bool add_line(Buffer *line, const BadRecord *record, Error *error)
+static bool add_line(Spool *lines, const BadRecord *record, Error *error)
 {
     const Batch *batch = record->batch;
+    Buffer *line = &lines->tail;
     return add_string(line, "{\"file\":", source_name(batch), error) &&
            buffer_printf(line, error, ",\"offset\":%" PRIu64, batch->positions[record->index]) &&
            add_string(line, ",\"field\":", record->field, error) &&
-           add_hex(line, "hex", record->bytes, error) &&
+           add_hex(lines, "hex", record->bytes, error) &&
            add_string(line, ",\"reason\":", record->reason, error) &&
-           add_hex(line, "record", batch->values[record->index], error) &&
-           buffer_append(line, "}\n", 2, error);
+           add_hex(lines, "record", batch->values[record->index], error) &&
+           spool_append(lines, bytes_of("}\n"), error);
 }
 
-static bool log_record(Log *log, const BadRecord *record, Error *error)
+static bool log_record(Lane *lane, const BadRecord *record, Error *error)
 {
-    Passage passage = {record->sequence, spool_size(&log->lines)};
-    if (!add_line(&log->lines.tail, record, error) || !spool_trim(&log->lines, error))
+    Passage passage = {record->sequence, &lane->lines, spool_size(&lane->lines)};
+    if (!add_line(&lane->lines, record, error))
         return false;
-    passage.end = spool_size(&log->lines);
+    passage.end = spool_size(&lane->lines);
     Passage *last =
-        log->passages.size ? (Passage *)(log->passages.data + log->passages.size) - 1 : NULL;
+        lane->passages.size ? (Passage *)(lane->passages.data + lane->passages.size) - 1 : NULL;
     if (!last || last->sequence != passage.sequence)
-        return buffer_append(&log->passages, &passage, sizeof passage, error);
+        return buffer_append(&lane->passages, &passage, sizeof passage, error);
     last->end = passage.end;
     return true;
 }
@@ -213,26 +232,21 @@ bool rejects_add(Rejects *rejects, const BadRecord *record, Error *error)
     Log *log = rejects ? find_log(rejects, record->batch->input->rejects) : NULL;
     if (!log)
         return fail_on(record, NULL, error);
-    pthread_mutex_lock(&rejects->lock);
-    bool ok = ++log->count > log->policy->limit
-                  ? fail_on(record, log->policy, error)
-                  : !log->policy->path || log_record(log, record, error);
-    pthread_mutex_unlock(&rejects->lock);
-    return ok;
+    if (++log->count > log->policy->limit)
+        return fail_on(record, log->policy, error);
+    return !log->lanes || log_record(&log->lanes[record->worker], record, error);
 }
 
 static int compare_passages(const void *a, const void *b)
 {
     const Passage *first = a, *second = b;
-    if (first->sequence != second->sequence)
-        return first->sequence < second->sequence ? -1 : 1;
-    return first->start < second->start ? -1 : 1;
+    return (first->sequence > second->sequence) - (first->sequence < second->sequence);
 }
 
 static bool write_passage(Log *log, Passage passage, Error *error)
 {
     for (Bytes bytes; passage.start < passage.end; passage.start += bytes.size) {
-        if (!spool_read(&log->lines, passage.start, 1, &bytes, error))
+        if (!spool_read(passage.lines, passage.start, 1, &bytes, error))
             return false;
         bytes.size = MIN(bytes.size, passage.end - passage.start);
         if (!file_write(&log->file, bytes, error))
@@ -243,8 +257,14 @@ static bool write_passage(Log *log, Passage passage, Error *error)
 
 static bool write_log(Log *log, Error *error)
 {
-    Passage *passages = (Passage *)log->passages.data;
-    size_t count = log->passages.size / sizeof *passages;
+    Buffer *all = &log->lanes[0].passages;
+    for (Lane *lane = log->lanes + 1; lane < log->lanes + log->lane_count; lane++) {
+        if (!buffer_append(all, lane->passages.data, lane->passages.size, error))
+            return false;
+        buffer_free(&lane->passages);
+    }
+    Passage *passages = (Passage *)all->data;
+    size_t count = all->size / sizeof *passages;
     if (count)
         qsort(passages, count, sizeof *passages, compare_passages);
     if (TEMP_FAILURE_RETRY(ftruncate(log->file.fd, 0)) &&

@@ -8,6 +8,9 @@ typedef struct RejectPolicy {
     const char *path; /* NULL if they are only counted */
 } RejectPolicy;
 
+/* What a reject file may cost in memory. */
+enum { REJECT_BYTES_PER_SPLIT = 64 };
+
 /* Reads the object under "bad_records". */
 const RejectPolicy *reject_policy_read(Options *parent);
 
@@ -21,6 +24,7 @@ typedef struct BadRecord {
     const Batch *batch;
     size_t index;
     uint64_t sequence; /* of the batch in the input */
+    size_t worker;     /* the index of the one that maps it */
     const char *field, *reason;
     Bytes bytes;
 } BadRecord;

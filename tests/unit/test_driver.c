@@ -111,6 +111,26 @@ TEST(bad_records_are_listed_in_input_order)
                    "inside the output folder");
 }
 
+TEST(large_bad_records_are_listed_whole)
+{
+    Buffer *text = test_buffer();
+    for (size_t i = 0; i < 5; i++)
+        add_text(text, "\xff%0*zu\n", 150000, i);
+    write_file("in", buffer_bytes(text));
+    CHECK_TEXT(
+        run("{'input': {'paths': ['in'], 'split': {'size': '100K'}}, 'threads': 3, 'job':"
+            " {'type': 'wordcount', 'fold_case': true}, 'bad_records': {'limit': 5, 'path': 'r'}}")
+            ->text,
+        "");
+    const char *at = (const char *)read_file("r").data;
+    for (size_t i = 0; i < 5; i++) {
+        REQUIRE((at = strstr(at, "\"record\":\"ff")));
+        at += strlen("\"record\":\"ff");
+        CHECK_INT(strspn(at, "01234"), 300000);
+        CHECK_INT(at[299999] - '0', i);
+    }
+}
+
 TEST(the_bad_record_that_fails_a_job_is_the_first_in_the_input)
 {
     Buffer *text = test_buffer();
