@@ -36,6 +36,18 @@ static bool check_unchanged(const InputFile *file, int stat_result, const struct
                                                       : "changed");
 }
 
+/* The files of /proc, and of some user-space file systems, have content but a size of 0. */
+static bool check_is_empty(const File *file, Error *error)
+{
+    uint8_t byte;
+    size_t size;
+    return file_read(file, &byte, 1, &size, error) &&
+           (!size ||
+            fail(error, ERROR_DATA,
+                 "%s has content though its size is given as 0; copy it, or pipe it to -i -",
+                 file->name));
+}
+
 /* A worker's next split is usually in the same file, so the file stays open. */
 static bool open_file(Task *task, const InputFile *file)
 {
@@ -49,7 +61,8 @@ static bool open_file(Task *task, const InputFile *file)
                    task->error))
         return false;
     struct stat now;
-    if (file->stream || check_unchanged(file, fstat(task->file.fd, &now), &now, task->error))
+    if (file->stream || (check_unchanged(file, fstat(task->file.fd, &now), &now, task->error) &&
+                         (file->size || check_is_empty(&task->file, task->error))))
         return true;
     file_release(&task->file);
     return false;

@@ -221,6 +221,11 @@ TEST(a_file_that_changes_after_planning_fails_the_job)
     }
 }
 
+TEST(a_file_that_hides_its_size_is_not_taken_for_empty)
+{
+    CHECK_CONTAINS(run("{'input': {'paths': ['/proc/version']}}")->text, "has content though");
+}
+
 /* Split 0 fails; every other goes on until it is told to stop. */
 static bool fail_or_linger(const Job *job, Task *task)
 {
