@@ -10,6 +10,8 @@
 #include "engine/driver/splits.h"
 #include "engine/fields/transcoder.h"
 
+#include <errno.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -235,6 +237,20 @@ static bool build(Plan *plan, const PlanRequest *request, Error *error)
            plan_splits(plan, error);
 }
 
+/* A job file means the same in every program. In its host's locale, "INT" might not match "int",
+ * as in Turkish, and ? in a glob might match half a letter. */
+static bool build_in_plain_locale(Plan *plan, const PlanRequest *request, Error *error)
+{
+    locale_t plain = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    if (!plain && !(plain = newlocale(LC_ALL_MASK, "C", NULL)))
+        return fail_system(error, errno, "cannot load the C locale");
+    locale_t hosts = uselocale(plain);
+    bool ok = build(plan, request, error);
+    uselocale(hosts);
+    freelocale(plain);
+    return ok;
+}
+
 Plan *plan_load(const PlanRequest *request, Error *error)
 {
     double began = clock_seconds();
@@ -244,7 +260,7 @@ Plan *plan_load(const PlanRequest *request, Error *error)
     Options root;
     *plan = (Plan){
         .overwrite = request->overwrite, .record_tasks = request->record_tasks, .root = &root};
-    bool ok = build(plan, request, error);
+    bool ok = build_in_plain_locale(plan, request, error);
     plan->root = NULL;
     plan->planning_seconds = clock_seconds() - began;
     if (ok)

@@ -93,13 +93,14 @@ static bool replace(Buffer *buffer, Bytes bytes, Error *error)
 }
 
 /* KIND_COUNT if the key does not start with a type and a colon. */
-static Kind kind_of(Bytes key)
+static Kind kind_of(const Aggregators *self, Bytes key)
 {
     const uint8_t *colon = memchr(key.data, ':', key.size);
     size_t size = colon ? (size_t)(colon - key.data) : 0;
     Kind kind = 0;
-    while (kind < KIND_COUNT && (strlen(kind_names[kind]) != size ||
-                                 strncasecmp(kind_names[kind], (const char *)key.data, size)))
+    while (kind < KIND_COUNT &&
+           (strlen(kind_names[kind]) != size ||
+            strncasecmp_l(kind_names[kind], (const char *)key.data, size, self->c_locale)))
         kind++;
     return kind;
 }
@@ -136,7 +137,7 @@ static bool parse_double(Aggregators *self, Bytes text, double *number)
 bool aggregators_emit(Aggregators *self, Pair pair)
 {
     Error *error = self->task->error;
-    Kind kind = kind_of(pair.key);
+    Kind kind = kind_of(self, pair.key);
     Number number = {1};
     Bytes item = kind == UNIQUE_COUNT || kind == HISTOGRAM ? pair.value : (Bytes){0};
     const uint8_t *tab = kind == HISTOGRAM ? memrchr(item.data, '\t', item.size) : NULL;
@@ -201,7 +202,7 @@ static bool fold(Aggregators *self, const Record *record, Groups *groups)
 {
     Error *error = self->task->error;
     Bytes key = unwrap(self->order, record).key;
-    self->total.kind = kind_of(key);
+    self->total.kind = kind_of(self, key);
     if (!replace(self->total.key, key, error))
         return false;
     for (bool is_first = true; record; record = groups_record(groups), is_first = false)
@@ -298,7 +299,7 @@ static bool close_items(Aggregators *self)
     if (!self->items)
         return true;
     uint8_t text[8 * SCALAR_TEXT_MAX];
-    uint8_t *end = kind_of(buffer_bytes(self->open_key)) == DOUBLE_SUM
+    uint8_t *end = kind_of(self, buffer_bytes(self->open_key)) == DOUBLE_SUM
                        ? put_java_real(text, self->sum, false)
                        : put_unsigned(text, self->items);
     if (self->bars->size)
