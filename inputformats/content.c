@@ -2,12 +2,13 @@
 
 #include "engine/fields/layout.h"
 
-enum { SAMPLE = 32 };
+enum { SAMPLE = 32, TAR_MAGIC_AT = 257, LONGEST_HEAD = TAR_MAGIC_AT + 8 };
 
 typedef struct Signature {
     const char *magic; /* '?' is any byte */
     size_t size;
     const char *what, *way_out;
+    size_t offset;
 } Signature;
 
 #define MAGIC(text) text, sizeof(text) - 1
@@ -22,10 +23,13 @@ static const Signature signatures[] = {
     {MAGIC("PAR1\x15"), "a Parquet file", "export it as text"},
     {MAGIC("SQLite format 3\0"), "an SQLite database", "use format db"},
     {MAGIC("SEQ\x06"), "a SequenceFile", "use format sequence"},
+    {MAGIC("ustar\00000"), "a tar archive", "unpack it", TAR_MAGIC_AT},
+    {MAGIC("ustar  \0"), "a tar archive", "unpack it", TAR_MAGIC_AT},
 };
 
 static bool matches(Bytes head, const Signature *signature)
 {
+    head = bytes_from(head, MIN(signature->offset, head.size));
     for (size_t i = 0; i < signature->size; i++)
         if (i == head.size ||
             (signature->magic[i] != '?' && head.data[i] != (uint8_t)signature->magic[i]))
@@ -60,7 +64,7 @@ bool check_content(const FileInput *input, Source *source, bool may_be_binary)
     static const Signature utf16 = {.what = "UTF-16 text", .way_out = "save it as UTF-8"};
     if (!input->check_content)
         return true;
-    if (!source_fill(source, SAMPLE))
+    if (!source_fill(source, LONGEST_HEAD))
         return false;
     Bytes head = {source->bytes.data, MIN(source->bytes.size, SAMPLE)};
     /* Records may be in UTF-16 on purpose; lines may not, and their formats refuse it by name. */
@@ -68,7 +72,7 @@ bool check_content(const FileInput *input, Source *source, bool may_be_binary)
     bool has_encoding = may_be_binary && layout && layout->encoding;
     const Signature *found = !has_encoding && is_utf16(head, may_be_binary) ? &utf16 : NULL;
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
-        if (matches(head, &signatures[i]))
+        if (matches(source->bytes, &signatures[i]))
             found = &signatures[i];
     return !found || fail(source->task->error, ERROR_DATA,
                           "%s holds %s; %s (or set \"check_content\": false to read it as it is)",

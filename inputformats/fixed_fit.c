@@ -1,5 +1,6 @@
 #include "inputformats/fixed_fit.h"
 
+#include "engine/fields/format.h"
 #include "inputformats/content.h"
 
 #include <inttypes.h>
@@ -67,17 +68,34 @@ static void suggest_lengths(Error *error, uint64_t size, size_t length)
     }
 }
 
+static bool has_wide_characters(Bytes sample)
+{
+    while (sample.size && sample.data[sample.size - 1] >= 0x80) /* the last may be cut short */
+        sample.size--;
+    for (size_t i = 0; i < sample.size; i++)
+        if (sample.data[i] >= 0x80)
+            return is_utf8(sample);
+    return false;
+}
+
 /* Adds what the first records suggest. */
 static void advise(Error *error, Bytes sample, uint64_t size, size_t length)
 {
     const uint8_t *first = sample.size ? memchr(sample.data, '\n', sample.size) : NULL;
     size_t before = first ? (size_t)(first - sample.data) : 0;
     if (before && count_line_ends(sample, before, bytes_of("\n")) && sample.size > before + 1) {
-        advise_lines(error, before + 1);
+        if (before + 1 == length)
+            error_append(error, "; its first lines have that length but a later one does not, or "
+                                "the last has no line end: format \"text\" reads such files");
+        else
+            advise_lines(error, before + 1);
         return;
     }
     if (first && first + 1 < sample.data + sample.size && !memchr(sample.data, 0, sample.size))
         error_append(error, "; it has line ends, so perhaps it needs format \"text\"");
+    else if (has_wide_characters(sample))
+        error_append(error, "; it has UTF-8 characters of several bytes, and lengths count bytes: "
+                            "convert it to its own encoding with iconv, or check the length");
     else
         error_append(error, "; check the length, header_bytes and trailer_bytes, and that the "
                             "file is complete");

@@ -1,7 +1,6 @@
 #include "inputformats/lines.h"
 
 #include "engine/base/machine.h"
-#include "engine/fields/layout.h"
 #include "inputformats/content.h"
 #include "inputformats/line_ends.h"
 
@@ -242,7 +241,7 @@ static bool take_lines(LineReader *reader, Batch *batch, size_t size)
         batch->count--;
         task->counters[COUNTER_MAP_INPUT_RECORDS]++;
         task->counters[COUNTER_SKIPPED_RECORDS]++;
-    } else if (layout_has_fields(files->input.layout) && ends_with_dos_mark(reader, *last)) {
+    } else if (ends_with_dos_mark(reader, *last)) {
         last->size--;
     }
     source_consume(source, size);

@@ -57,13 +57,27 @@ bool option_bool(Options *options, const char *key, bool fallback)
     return value;
 }
 
+/* 6.0 and 1e6 are whole numbers, as in JSON Schema, as far as a double holds them exactly. */
+static bool read_whole(const json_t *json, int64_t *value)
+{
+    double real = json_real_value(json);
+    if (json_is_integer(json))
+        *value = json_integer_value(json);
+    else if (json_is_real(json) && real > -0x1p53 && real < 0x1p53 && real == (double)(int64_t)real)
+        *value = (int64_t)real;
+    else
+        return false;
+    return true;
+}
+
 int64_t option_integer(Options *options, const char *key, int64_t fallback, int64_t least,
                        int64_t most)
 {
     Found found = lookup_parsed(options, key);
-    int64_t value = found.value ? json_integer_value(found.value) : fallback;
+    int64_t value = fallback;
+    bool is_whole = read_whole(found.value, &value);
     bool in_range = value >= least && value <= most;
-    if (found.value && !json_is_integer(found.value))
+    if (found.value && !is_whole)
         refuse(options, key, found.value, "a whole number");
     else if (found.value && value < least)
         options_set_error(options, key, "must be at least %" PRId64 ", not %" PRId64, least, value);
@@ -79,8 +93,9 @@ uint64_t option_size(Options *options, const char *key, uint64_t fallback, uint6
 {
     const json_t *given = option_lookup(options, key).value;
     uint64_t value = fallback;
-    if (json_is_integer(given) && json_integer_value(given) >= 0)
-        value = (uint64_t)json_integer_value(given);
+    int64_t whole;
+    if (read_whole(given, &whole) && whole >= 0)
+        value = (uint64_t)whole;
     else if (given && !(json_is_string(given) && parse_size(json_string_value(given), &value)))
         refuse(options, key, given, "a size such as 4096, \"512K\" or \"64M\"");
     bool in_range = value >= least && value <= most;

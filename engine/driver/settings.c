@@ -75,10 +75,16 @@ static const char *syntax_hint(Bytes text, size_t position)
 {
     size_t start = position > 4 ? position - 4 : 0;
     Bytes near = {text.data + start, MIN(position + 1, text.size) - start};
+    if (!text.size)
+        return "; the file is empty";
     if (memchr(text.data, 0, MIN(text.size, 4)))
         return "; the file is UTF-16: save it as UTF-8";
     if (memmem(near.data, near.size, "\xe2\x80", 2) || memchr(near.data, '\'', near.size))
         return "; JSON takes only straight double quotes";
+    if (memmem(near.data, near.size, "\xc2\xa0", 2))
+        return "; that is a no-break space: type a plain one";
+    if (position >= 2 && text.data[position - 2] == '\\')
+        return "; write / in a path, and \\\\ for a backslash";
     uint8_t last = position ? text.data[position - 1] : 0;
     if (last == '/' || last == '#')
         return "; JSON has no comments";

@@ -44,6 +44,7 @@ TEST(what_editors_add_is_no_record)
                     "", "0=a|5=a|");
     check_every_cut(LITERAL("\xef\xbb\xbf"), "", "");
     check_every_cut(LITERAL("a\r\n\x1a"), "", "0=a|");
+    check_every_cut(LITERAL("a\r\nb\x1a"), "", "0=a|3=b|");
     check_every_cut(LITERAL("a\nb\n\x1a"), ", 'skip_last_lines': 1", "0=a|");
     check_every_cut(LITERAL("\x1a\na"), "", "0=\x1a|2=a|");
 }
