@@ -56,6 +56,10 @@ static bool unexpected(const Parser *self, const char *expected)
         return fail_at(self->error, self->line, "expected %s, but the file ends", expected);
     if (at(self, WORD_LITERAL))
         return fail_at(self->error, self->line, "expected %s, not a literal", expected);
+    if (self->size > LONGEST_WORD)
+        return fail_at(self->error, self->line,
+                       "'%.32s...' is longer than the limit of %d characters", self->word,
+                       LONGEST_WORD);
     return fail_at(self->error, self->line, "expected %s, not '%.*s'", expected,
                    MIN(self->size, 64), self->word);
 }

@@ -75,6 +75,7 @@ less than one record|words --size 79
 give one|words --size 1M --records 5
 name it with -o|words --shape small
 no shape is named|words --shape round -o out
+1000000|words --shape small -o out --files 1000001
 needs a --shape|words --files 3
 give words or ledger|tera --shape skewed -o out
 already exists|words -o kept
