@@ -39,3 +39,4 @@ include mk/streaming.am
 include mk/api.am
 include mk/mainframe.am
 include mk/faults.am
+include mk/schema.am
