@@ -163,7 +163,7 @@ static bool run_as_tasks(const Plan *plan, Error *error)
            run_task(plan, (Assignment){agreement, 0, plan->split_count}, O_WRONLY | O_CREAT,
                     error) &&
            run_task(plan, (Assignment){agreement, .attempt_folder = attempt}, O_RDONLY, error) &&
-           cluster_commit(plan, (Strings){&attempt, 1}, error);
+           cluster_commit(plan, &agreement, (Strings){&attempt, 1}, error);
 }
 
 static bool run_scenario(const Scenario *scenario, int output_fd, Aftermath *after)
