@@ -30,6 +30,7 @@ EXTRA_DIST = $(filter %.sh,$(TESTS)) tests/cli/lib.sh LICENSE README.md dev conf
 CLEANFILES =
 
 include mk/core.am
+include mk/fuzz.am
 include mk/hadoop.am
 include mk/db.am
 include mk/fields.am

@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# campaign.sh BUILD SECONDS TARGET: fuzzes one target that `./dev fuzz` has built. Its corpus, its
+# log and any input that fails stay in BUILD/fuzz/TARGET, so the next campaign goes on from there.
+set -euo pipefail
+
+here=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+root=$here/../..
+program=$1/tests/fuzz/$3 work=$1/fuzz/$3 seconds=$2 target=$3
+
+# seed SETTINGS: saves standard input behind the bytes that choose the target's settings.
+seed() { { printf %b "$1" && cat; } >"$(mktemp "$work/seeds/XXXXXX")"; }
+
+seed_job() {
+    for file in "$root"/{conf,tests/fixtures/cobol}/*.json; do
+        [[ $file == *.schema.json ]] || sed -E 's|"[^"]*/|"|g' "$file" | seed ''
+    done
+}
+
+seed_sequence() {
+    for file in "$root"/{conf/data/formats,tests/fixtures/hadoop}/*.seq; do
+        seed '\x03\x80' <"$file"
+    done
+}
+
+seed_codec() {
+    local number=0
+    for suffix in gz deflate bz2 zst snappy lz4; do
+        for file in "$root"/tests/fixtures/hadoop/*."$suffix"; do
+            seed "\\x0$number\\x04\\x00" <"$file"
+            cat "$file" "$file" | seed "\\x0$number\\xff\\xff"
+        done
+        seed "\\x8$number\\x20\\x01" <"$root/conf/data/formats/pump.log"
+        number=$((number + 1))
+    done
+}
+
+seed_rdw() {
+    local file=$root/conf/data/formats/parts.vb
+    seed '\x00\x01' <"$file"
+    cat "$file" "$file" | seed '\x00\xff'
+    seed '\x01\x01\x00\x10\x00\x00\x00\x06\x00\x00ab\x00\x06\x00\x00cd' </dev/null
+}
+
+seed_copybook() {
+    for file in "$root"/tests/fixtures/cobol/*.cpy; do
+        seed '\x07' <"$file"
+        cat "$file" <(printf '\n%%%%\n') "${file%.cpy}.dat" | seed '\x07'
+    done
+    cat "$root/conf/data/orders.cpy" <(printf '\n%%%%\n') "$root/conf/data/orders.ebcdic" |
+        seed '\x00'
+}
+
+seed_numbers() {
+    for type in 0 1 2 3 4 5 6 7; do
+        head -c 40 "$root/conf/data/orders.ebcdic" | seed "\\x0$type\\x00\\x02\\x06"
+        seed "\\x3$type\\x00\\x02\\x00 -1234.50" </dev/null
+    done
+}
+
+seed_block() {
+    head -c 60 /dev/zero | seed '\x09\x01MRB\x01'
+}
+
+rm -rf "$work"/{seeds,scratch}
+mkdir -p "$work"/{seeds,scratch,corpus}
+"seed_$target"
+
+flags=(-max_total_time="$seconds" -max_len=4096 -timeout=25 -print_funcs=0 -print_final_stats=1
+    -entropic_scale_per_exec_time=1 -artifact_prefix="$work/")
+[[ ! -e $here/$target.dict ]] || flags+=(-dict="$here/$target.dict")
+if ! TMPDIR=$work/scratch ASAN_OPTIONS=quarantine_size_mb=32 UBSAN_OPTIONS=print_stacktrace=1 \
+    "$program" "${flags[@]}" "$work"/{corpus,seeds} >"$work/log" 2>&1; then
+    grep -v '^#[0-9]' "$work/log" | tail -n 80 >&2
+    echo "$target: FAILED; to repeat it, run $program on the file named above" >&2
+    exit 1
+fi
+awk -v target="$target" '$2 == "DONE" { edges = $4 }
+    $1 == "Done" { print target ": " $2 " runs in " $5 " s, " edges " edges, no finding" }' \
+    "$work/log"
