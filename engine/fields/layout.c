@@ -138,6 +138,12 @@ static bool read_positions(Layout *layout, Options *options)
                             "characters can be counted only in UTF-8, not in %s; give positions "
                             "in bytes",
                             encoding->name);
+    for (const Field *field = &layout->root; field; field = field_after(field))
+        if (field->name && field->type >= FIELD_PACKED && field->type <= FIELD_FLOAT)
+            return options_fail(options, "positions",
+                                "the %s field %s is not made of characters; give positions in "
+                                "bytes",
+                                field_type_names[field->type], field->name);
     layout->by_characters = true;
     return true;
 }

@@ -89,6 +89,17 @@ TEST(empty_lines_and_a_final_eof_byte_are_skipped)
                "name,age\nEve,42\n");
 }
 
+TEST(only_fields_of_characters_can_be_placed_by_characters)
+{
+    static const char *const types[] = {"packed", "binary", "float"};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        CHECK_CONTAINS(
+            lines("éab<\n", format("'positions': 'characters', 'fields': [{'name': 'g', "
+                                   "'fields': [{'name': 'n', 'length': 4, 'type': '%s'}]}]",
+                                   types[i])),
+            format("the %s field n is not made of characters", types[i]));
+}
+
 TEST(positions_count_bytes_or_characters)
 {
     CHECK_TEXT(lines("Zoë42\n€\n", "'positions': 'characters', " NAME_AGE),
