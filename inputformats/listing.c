@@ -148,6 +148,18 @@ static int is_real_failure(const char *path, int number)
     return number != ENOENT && number != ENOTDIR;
 }
 
+/* How many of the names in a path or a pattern are "." or "..". */
+static size_t count_dot_names(const char *path)
+{
+    size_t count = 0;
+    while (*path) {
+        size_t size = strcspn(path, "/{,}");
+        count += size && size <= 2 && strspn(path, ".") == size;
+        path += size + (path[size] != '\0');
+    }
+    return count;
+}
+
 static bool add_matches(Listing *listing, const char *pattern, const char *shown, Error *error)
 {
     const char *anchored = anchored_pattern(listing, pattern, error);
@@ -160,6 +172,8 @@ static bool add_matches(Listing *listing, const char *pattern, const char *shown
                          shown);
     size_t visible = 0;
     for (size_t i = 0; !failed(error) && i < matches.gl_pathc; i++) {
+        if (count_dot_names(matches.gl_pathv[i]) > count_dot_names(anchored))
+            continue; /* ".*" matches the folder itself and its parent, which nobody means */
         const char *path = without_final_slashes(listing->arena, matches.gl_pathv[i], error);
         visible += path && !is_hidden(path_name(path)) && add_path(listing, path, error);
     }

@@ -34,6 +34,14 @@ TEST(a_file_matched_twice_is_read_once)
     CHECK_TEXT(listed("['d/b', './d/../d/*', 'link', 'hard']"), "0=d/b|0=d/a|0=d/c.txt|0=d/b|");
 }
 
+TEST(a_wildcard_never_stands_for_a_folder_or_its_parent)
+{
+    make_files();
+    CHECK_CONTAINS(listed("['n/sub/.*'], 'recursive': true"), "matches no files");
+    CHECK_CONTAINS(listed("['n/sub/.?/y']"), "matches no files");
+    CHECK_TEXT(listed("['n/sub/{.,..}/[xy]']"), "0=n/y|0=n/sub/x|");
+}
+
 TEST(subfolders_need_a_decision)
 {
     make_files();
