@@ -88,7 +88,8 @@ static bool start(Execution *execution, Error *error)
         execution->workers[execution->worker_count++] = worker;
     }
     execution->pool = failed(error) ? NULL : pool_start(execution->worker_count, error);
-    return execution->pool && run_step(execution, PHASE_MAP, worker_start, 0, error);
+    return execution->pool &&
+           run_step(execution, PHASE_MAP, worker_start, plan->input_bytes, error);
 }
 
 /* Unmapping gigabytes takes long enough to be worth doing in parallel. */
