@@ -165,11 +165,6 @@ static bool add(Scan *scan, Options *options, size_t index, size_t skipped)
     return true;
 }
 
-bool scan_add_available(Scan *scan, Options *options, size_t index)
-{
-    return add(scan, options, index, 0);
-}
-
 bool scan_add(Scan *scan, Options *options, const char *key, const char *name)
 {
     size_t index;

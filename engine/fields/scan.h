@@ -56,10 +56,9 @@ MUST_CHECK bool scan_where_json(Scan *scan, Options *options, const char *key, j
 
 /* Each appends to Scan.columns, even a column that is there already. scan_add takes one column,
  * with no nesting; scan_add_group also takes the name of a group or a table, and adds all of its
- * columns; scan_add_available takes available[index] as it is. */
+ * columns. */
 MUST_CHECK bool scan_add(Scan *scan, Options *options, const char *key, const char *name);
 MUST_CHECK bool scan_add_group(Scan *scan, Options *options, const char *key, const char *name);
-MUST_CHECK bool scan_add_available(Scan *scan, Options *options, size_t index);
 MUST_CHECK bool scan_add_all(Scan *scan, Options *options);
 MUST_CHECK bool scan_add_texts(Scan *scan, Options *options); /* all that are text */
 
