@@ -117,8 +117,11 @@ END
     expect_equal "$(minimr run -q own.json)" $'b a\t'"$(minimr --version | cut -d' ' -f2)"
 }
 
-# Sanitizers and the C runtime add symbols of their own, which start with an underscore.
-exported() { nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 !~ /^_/ { print $3 }'; }
+# Sanitizers and the C runtime add symbols of their own, which start with an underscore. gcov adds
+# mangle_path.
+exported() {
+    nm --defined-only --extern-only "$@" | awk 'NF == 3 && $3 !~ /^_|^mangle_path$/ { print $3 }'
+}
 
 test_exactly_the_listed_symbols_are_exported() {
     export LC_ALL=C
