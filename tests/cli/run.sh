@@ -150,6 +150,31 @@ test_a_report_never_overwrites_what_the_job_reads() {
     expect_equal "$(minimr run -q job.json)" $'a\t1\nb\t2'
 }
 
+test_the_summary_tells_what_was_left_out_or_changed() {
+    printf '=1+1\ncaf\xe9\n' >in
+    echo '{"input": {"paths": ["in"], "encoding": "UTF-8"}, "output": {"format": "csv"},
+        "bad_records": {"limit": 1, "path": "rejects"}}' >job.json
+    expect_status 0 minimr run job.json
+    expect_in stderr '1 bad record left out; see rejects'
+    expect_in stderr "1 text field got a leading '"
+    seq -f %0100g 200000 >in
+    expect_status 0 minimr run job.json --memory 16M -o out
+    expect_in stderr 'read 200,000 records'
+    expect_in stderr 'more --memory would avoid that'
+}
+
+# The second file's mapper waits until the bar has shown that the first is done.
+test_the_bar_shows_how_much_is_done() {
+    mkdir in
+    echo a >in/1
+    echo b >in/2
+    echo "grep -q a || until grep -q % $PWD/screen; do sleep 0.05; done" >mapper
+    NO_COLOR=1 TERM=xterm script -qefc \
+        "minimr streaming -input in -output out -mapper 'timeout 20 sh $PWD/mapper'" screen \
+        >/dev/null </dev/null
+    grep -qE 'map +\[#+ *\] +[0-9]+% .*/s +0:[0-9]{2} left' screen || fail "$(cat -v screen)"
+}
+
 test_only_a_terminal_gets_a_progress_bar() {
     make_job
     local slow='(echo a; sleep 0.4) | minimr run job.json -i - -o out --overwrite'

@@ -392,3 +392,21 @@ TEST(a_field_is_null_in_an_input_that_lacks_it)
                                "'job': {'type': 'mine'}}")),
                "with\tab\nwithout\tin\n");
 }
+
+static const char *swap_pairs_of(const char *name, mr_type key, mr_type value)
+{
+    mr_job job = {.map = emit_record, .input_value = value, .map_output = {value, key}};
+    return run_on(engine_with(job, NULL),
+                  job_json("{'input': {'format': 'sequence', 'paths': '%s/%s.seq'},"
+                           " 'job': {'type': 'mine'}, 'reducers': 0}",
+                           source_path("tests/fixtures/hadoop"), name));
+}
+
+TEST(writables_reach_map_as_the_nearest_type)
+{
+    CHECK_TEXT(swap_pairs_of("short-byte", MR_INTEGER, MR_INTEGER), "-128\t300\n127\t-32768\n");
+    CHECK_TEXT(swap_pairs_of("float-double", MR_REAL, MR_REAL),
+               "1.0E7\t0.10000000149011612\nNaN\t-0.0\n1.5E-4\t-Infinity\n");
+    CHECK_TEXT(swap_pairs_of("bytes-null", MR_BYTES, MR_NULL), "0a ff\n\n");
+    CHECK_CONTAINS(swap_pairs_of("float-double", MR_REAL, MR_INTEGER), "which needs MR_REAL");
+}

@@ -254,3 +254,16 @@ TEST(the_first_failure_stops_all_workers)
     CHECK_TEXT(outcome->text, "error: attempt 2 failed");
     CHECK_INT(outcome->counters[COUNTER_NUM_FAILED_MAPS], 3);
 }
+
+/* Hadoop's hash of a one-byte Text is 31 plus the byte, which Java takes as signed. */
+TEST(identity_deals_keys_to_parts_as_hadoop_does)
+{
+    write_text("in", "a\t1\nb\t2\nc\t3\nd\t4\n\xff\t5\n");
+    CHECK_TEXT(run("{'input': {'format': 'keyvalue', 'paths': 'in'}, 'reducers': 3,"
+                   " 'output': {'path': 'out'}}")
+                   ->text,
+               "");
+    CHECK_BYTES(read_file("out/part-r-00000"), LITERAL("b\t2\n\xff\t5\n"));
+    CHECK_BYTES(read_file("out/part-r-00001"), LITERAL("c\t3\n"));
+    CHECK_BYTES(read_file("out/part-r-00002"), LITERAL("a\t1\nd\t4\n"));
+}

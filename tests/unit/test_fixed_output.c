@@ -378,3 +378,15 @@ TEST(every_type_reads_back_as_it_was_written)
     for (size_t i = 0; i < 120; i++)
         round_trip(&random, encodings[i % COUNT_OF(encodings)]);
 }
+
+TEST(several_inputs_share_an_output_only_if_they_share_an_encoding)
+{
+    write_text("a", "x\n");
+    write_text("b", "yz\n");
+    const char *rest = "'reducers': 0, 'output': {'format': 'fixed', 'record_length': 3}";
+    CHECK_TEXT(run("{'input': [{'paths': 'a'}, {'paths': 'b'}], %s}", rest)->text, "x  yz ");
+    CHECK_CONTAINS(
+        run("{'input': [{'paths': 'a'}, {'paths': 'b', 'encoding': 'ISO-8859-1'}], %s}", rest)
+            ->text,
+        "the inputs differ in encoding");
+}

@@ -18,6 +18,7 @@ TEST(faults_are_refused_with_their_place)
         {", 'recursive': 'yes'}", "input.recursive: expected true or false, not \"yes\""},
         {", 'delimiter': 9}", "input.delimiter: expected a string, not 9"},
         {", 'delimiter': ''}", "input.delimiter: must have from 1"},
+        {", 'format': 'keyvalue', 'separator': ''}", "input.separator: is empty"},
         {"}, 'threads': 0", "threads: must be at least 1, not 0"},
         {"}, 'threads': 1.5", "threads: expected a whole number, not 1.5"},
         {"}, 'reducers': 1000000", "reducers: must be at most 50000"},
@@ -52,6 +53,7 @@ TEST(faults_are_refused_with_their_place)
     CHECK_CONTAINS(run("{}")->text, "input: missing");
     CHECK_CONTAINS(run("[]")->text, "one JSON object");
     CHECK_CONTAINS(run("{'input': []}")->text, "from 1 to 1000 inputs");
+    CHECK_CONTAINS(run("{'input': {'paths': ['']}}")->text, "holds an empty path");
     CHECK_CONTAINS(run("{'input': {'paths': [1]}}")->text, "expected a list of strings");
     CHECK_CONTAINS(run("{'input': [{'paths': '-'}, {'paths': '-'}]}")->text, "only once");
     CHECK_CONTAINS(

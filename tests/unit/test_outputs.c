@@ -201,3 +201,14 @@ TEST(an_option_of_another_format_is_refused)
     CHECK_INT(outcome->error.kind, ERROR_USAGE);
     CHECK_CONTAINS(outcome->text, "escape_formulas");
 }
+
+TEST(a_record_that_json_cannot_hold_is_a_bad_record)
+{
+    write_text("in", "caf\xe9\t1\nok\t2\nk\t\xe9\n");
+    const char *job =
+        "'input': {'format': 'keyvalue', 'paths': 'in'}, 'output': {'format': 'jsonl'}";
+    CHECK_CONTAINS(run("{%s}", job)->text, "in: bad record at byte 0 (x'636166e9'): not UTF-8");
+    const Outcome *outcome = run("{%s, 'bad_records': {'limit': 2}}", job);
+    CHECK_TEXT(outcome->text, "{\"key\":\"ok\",\"value\":\"2\"}\n");
+    CHECK_INT(outcome->counters[COUNTER_BAD_RECORDS], 2);
+}

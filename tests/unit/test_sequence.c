@@ -315,3 +315,21 @@ TEST(each_part_is_a_file_of_its_own)
     CHECK_CONTAINS(run("{%s, 'output': {'format': 'sequence'}}", job)->text,
                    "cannot share standard output");
 }
+
+static const char *job_on(const char *name, const char *job, const char *output_format)
+{
+    return run("{'input': {'format': 'sequence', 'paths': '%s'}, 'job': {%s},"
+               " 'output': {'format': '%s'}}",
+               fixture(name), job, output_format)
+        ->text;
+}
+
+TEST(jobs_see_writables_as_typed_values)
+{
+    CHECK_TEXT(job_on("float-double", "'type': 'sort', 'by': ['value desc']", "text"),
+               "-0.0\tNaN\n0.1\t1.0E7\n-Infinity\t1.5E-4\n");
+    CHECK_TEXT(job_on("bytes-null", "'type': 'select'", "jsonl"),
+               "{\"key\":\"0aff\",\"value\":null}\n{\"key\":\"\",\"value\":null}\n");
+    CHECK_TEXT(job_on("long-vlong", "'type': 'wordcount'", "text"),
+               "-113\t1\n-9223372036854775808\t1\n128\t1\n");
+}
