@@ -288,8 +288,9 @@ def write_long_ago(path, content):
 class ChangingInputs(FaultTest):
     def test_while_it_is_being_read(self):
         content = lines(50000)
-        inputs = [("in", content, {}), ("in", content, {"format": "fixed", "record_length": 40}),
-                  ("in.gz", gzip.compress(content, 1), {})]
+        inputs = [("in", content, {}), ("in", content, {"format": "fixed", "record_length": 40})]
+        if "define HAVE_ZLIB " in MINIMR.with_name("config.h").read_text():
+            inputs.append(("in.gz", gzip.compress(content, 1), {}))
         for name, stored, options in inputs:
             for change, message in CHANGES:
                 with self.subTest(name=name, options=options, change=message):
