@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -177,11 +178,23 @@ TEST(counters_are_limited)
     CHECK_CONTAINS(stream("'mapper': 'm 1001'", "")->text, "keys,1001 is one more than the limit");
 }
 
+/* Under qemu-user it cannot, and the child exits with status 127 instead. */
+static bool spawn_tells_why_it_failed(void)
+{
+    pid_t child;
+    if (posix_spawn(&child, "absent", NULL, NULL, (char *[]){"absent", NULL}, environ))
+        return true;
+    waitpid(child, NULL, 0);
+    return false;
+}
+
 TEST(scripts_as_people_save_them)
 {
     write_text("in", "x\n");
     write_text("m", "echo no first line\n");
     CHECK_CONTAINS(stream("'mapper': 'm'", "")->text, "chmod +x");
+    if (!spawn_tells_why_it_failed())
+        return;
     CHECK_TEXT(stream("'mapper': 'm', 'files': 'm'", "")->text, "no first line\t\n");
     write_text("m", "#!/bin/sh\r\ncat\r\n");
     CHECK_CONTAINS(stream("'mapper': './m', 'files': 'm'", "")->text, "CRLF");
