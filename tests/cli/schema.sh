@@ -15,6 +15,7 @@ test_the_schema_accepts_every_example() {
 }
 
 test_the_schema_agrees_with_the_parser() {
+    needs zlib bzip2 zstd lz4 snappy sqlite
     cp "$BUILD_DIR"/jobs/examples/{netstrings,wordcount}.so .
     cp "$SOURCE_DIR/conf/data/formats/stock.seq" seq
     : >in

@@ -82,9 +82,11 @@ TEST(limits_of_jobs)
                    "the limit is 1000");
     CHECK_CONTAINS(run("%s'streaming', 'map': {'attempts': 1001}}}", start)->text,
                    "must be at most 1000");
+#ifdef HAVE_SQLITE
     CHECK_CONTAINS(
         run("{'input': {'format': 'db', 'url': 'sqlite:in', 'split': {'count': 4097}}}")->text,
         "must be at most 4096");
+#endif
 }
 
 TEST(an_overlong_reporter_line_is_only_logged)
