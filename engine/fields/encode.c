@@ -174,7 +174,7 @@ static const char *put_zero_filled(const Encoder *encoder, const Digits *digits,
 /* `int` and `decimal`. */
 static const char *encode_written(Encoder *encoder, const Field *field, Int128 number, uint8_t *out)
 {
-    int decimals = field->point ? field->scale : 0;
+    int decimals = field->point ? MAX(field->scale, 0) : 0;
     Digits digits;
     write_digits(&digits, number, decimals);
     if (decimals > 0)

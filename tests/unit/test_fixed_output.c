@@ -82,6 +82,15 @@ TEST(written_numbers_are_zero_filled_unless_aligned)
                " +9999000007");
 }
 
+TEST(zeros_that_the_scale_implies_are_not_written)
+{
+    static const char *const points[] = {"", ", 'point': '.'"};
+    for (size_t i = 0; i < COUNT_OF(points); i++) {
+        const char *field = format("'type': 'decimal', 'length': 6, 'scale': -2%s", points[i]);
+        CHECK_TEXT(convert("1200", INT, field, "")->text, "000012");
+    }
+}
+
 TEST(a_value_that_does_not_fit_fails_the_job)
 {
     static const char *const cases[][4] = {
