@@ -8,36 +8,26 @@ AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wvla -
 
 # Everything but the command line. The program and the tests link it statically.
 noinst_LTLIBRARIES = libcore.la
-libcore_la_SOURCES = engine/fields/rows.h
 libcore_la_LIBADD = $(REQUIRED_LIBS) $(OPTIONAL_LIBS)
 
-bin_PROGRAMS = minimr
-minimr_SOURCES =
-minimr_LDADD = libcore.la
-minimr_LDFLAGS = $(WHOLE_CORE)
+# Plug-ins call the program's own copy of the API, so all of that is linked in and exported.
+host_plugins = -Wl,--whole-archive,.libs/libcore.a,--no-whole-archive -export-dynamic
 
-check_PROGRAMS = tests/unit-tests
-tests_unit_tests_SOURCES =
-tests_unit_tests_LDADD = libcore.la $(CUNIT_LIBS)
-tests_unit_tests_LDFLAGS = $(WHOLE_CORE)
+doc_DATA = $(wildcard $(addprefix $(srcdir)/docs/*.,md png svg))
+EXTRA_DIST = LICENSE README.md dev conf docs bench/chart.py bench/compare.py bench/spark_words.py
 
-TESTS = tests/unit-tests
-TEST_EXTENSIONS = .sh
-SH_LOG_COMPILER = bash
-AM_TESTS_ENVIRONMENT = export BUILD_DIR='$(abs_builddir)';
-
-EXTRA_DIST = $(filter %.sh,$(TESTS)) tests/cli/lib.sh LICENSE README.md dev conf docs
+libcore_la_SOURCES =
+check_PROGRAMS =
+TESTS =
 CLEANFILES =
 
-include mk/core.am
-include mk/fuzz.am
-include mk/hadoop.am
-include mk/db.am
-include mk/fields.am
-include mk/rowjobs.am
-include mk/bench.am
-include mk/streaming.am
-include mk/api.am
-include mk/mainframe.am
-include mk/faults.am
-include mk/schema.am
+include engine/local.am
+include inputformats/local.am
+include outputformats/local.am
+include jobs/local.am
+include api/local.am
+include cli/local.am
+include spark/local.am
+include tests/faults/local.am
+include tests/local.am
+include tests/fuzz/local.am
