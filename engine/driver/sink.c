@@ -18,6 +18,7 @@ enum {
 /* Only the worker whose turn it is touches the file. */
 typedef struct Part {
     atomic_uint_fast64_t turn; /* the `from` of the stretch that may write */
+    uint64_t size;
     int fd;
     bool started;
 } Part;
@@ -108,7 +109,10 @@ static bool write_bytes(Sink *sink, Bytes bytes)
     part->started = true;
     task->counters[COUNTER_BYTES_WRITTEN] += bytes.size;
     File file = part_file(sink);
-    return file_write(&file, bytes, task->error);
+    part->size += bytes.size;
+    return file_write(&file, bytes, task->error) &&
+           (!sink->destination->folder ||
+            file_write_behind(&file, part->size - bytes.size, part->size, task->error));
 }
 
 static bool write_held(Sink *sink)

@@ -120,6 +120,23 @@ bool file_write_at(const File *file, Bytes bytes, uint64_t offset, Error *error)
     return true;
 }
 
+/* The call is only advice where it is not supported, but a disk's failure is told just once. */
+static bool sync_up_to(const File *file, uint64_t end, unsigned how, Error *error)
+{
+    return !sync_file_range(file->fd, 0, (off_t)end, how) ||
+           (errno != EIO && errno != ENOSPC && errno != EDQUOT) || fail_to("write", file, error);
+}
+
+bool file_write_behind(const File *file, uint64_t from, uint64_t to, Error *error)
+{
+    /* The backlog keeps a fast disk busy, and takes a slow one about half a second. */
+    enum { STEP = 8 * MIB, BACKLOG = 64 * MIB };
+    uint64_t end = to / STEP * STEP;
+    return end <= from || (sync_up_to(file, end, SYNC_FILE_RANGE_WRITE, error) &&
+                           (end <= BACKLOG ||
+                            sync_up_to(file, end - BACKLOG, SYNC_FILE_RANGE_WAIT_BEFORE, error)));
+}
+
 bool file_sync(const File *file, Error *error)
 {
     while (fsync(file->fd))

@@ -33,6 +33,11 @@ MUST_CHECK bool file_read_at(const File *file, void *data, size_t size, uint64_t
 
 MUST_CHECK bool file_write(const File *file, Bytes bytes, Error *error);
 MUST_CHECK bool file_write_at(const File *file, Bytes bytes, uint64_t offset, Error *error);
+
+/* For a file that will be synced and has just grown from `from` to `to` bytes. Keeps the disk
+ * close behind the writer: the two then work at once, and file_sync, which no signal interrupts,
+ * has little left to wait for. */
+MUST_CHECK bool file_write_behind(const File *file, uint64_t from, uint64_t to, Error *error);
 MUST_CHECK bool file_sync(const File *file, Error *error);
 
 /* Closes a file that was written, reporting what the system had deferred. */

@@ -228,6 +228,13 @@ WRAP(int, fsync, int fd)
     return stops(CALL_SYNC) ? -1 : real_fsync(fd);
 }
 
+WRAP(int, sync_file_range, int fd, off_t offset, off_t size, unsigned how)
+{
+    if (fails(CALL_SYNC) || is_unsupported(ENOSYS))
+        return -1;
+    return real_sync_file_range(fd, offset, size, how);
+}
+
 /* As on Linux, the descriptor is gone even if the call fails. */
 WRAP(int, close, int fd)
 {

@@ -2,6 +2,7 @@
 #include "tests/faults/sweep.h"
 
 #include "engine/driver/settings.h"
+#include "tests/faults/seam.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -155,6 +156,27 @@ TEST(plug_ins)
     sweep((Scenario){JOB("{'input': {'paths': ['in'], 'format': 'plugin', 'library': "
                          "'%s/jobs/examples/netstrings.so'}}",
                          BUILD_DIR)});
+}
+
+static bool write_behind_under(Fault fault, uint64_t size)
+{
+    File file;
+    Error error = {0};
+    REQUIRE(file_open_temporary(&file, ".", &error));
+    seam_arm(fault);
+    bool ok = file_write_behind(&file, size - 1, size, &error);
+    seam_disarm();
+    file_release(&file);
+    return ok;
+}
+
+/* Only outputs too large to sweep come this way. */
+TEST(writing_behind_reports_a_failing_disk_and_nothing_else)
+{
+    CHECK(!write_behind_under((Fault){CALL_SYNC, 1}, GIB));
+    CHECK(!write_behind_under((Fault){CALL_SYNC, 2}, GIB));
+    CHECK(write_behind_under((Fault){CALL_SYNC, 1}, KIB));
+    CHECK(write_behind_under((Fault){.plain_file_system = true}, GIB));
 }
 
 static int allocations_to_go;
