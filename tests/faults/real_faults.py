@@ -19,6 +19,7 @@ from subprocess import DEVNULL, PIPE
 MINIMR = Path(os.environ.get("BUILD_DIR", Path(__file__).resolve().parents[2] / "build"), "minimr")
 HANG_SECONDS = 60  # a guard, not a target
 KILLS = 200
+RAM_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None  # where fsync costs nothing
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 SITE, OUT, TEMP = Path("site"), Path("site/out"), Path("temp")
 
@@ -75,7 +76,7 @@ def has_spilled(process):
 
 class FaultTest(unittest.TestCase):
     def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
+        scratch = tempfile.TemporaryDirectory(dir=RAM_DISK)
         self.addCleanup(scratch.cleanup)
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(scratch.name)

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -55,7 +56,9 @@ __attribute__((constructor)) static void prepare(void)
                       &(struct sigaction){.sa_handler = name_current_run, .sa_flags = SA_RESETHAND},
                       NULL);
     }
-    if (!access("/dev/shm", W_OK)) /* on a disk, fsync would take most of the time */
+    /* On a disk, fsync would take most of the time. The streaming job runs a script from there. */
+    struct statvfs memory;
+    if (!access("/dev/shm", W_OK) && !statvfs("/dev/shm", &memory) && !(memory.f_flag & ST_NOEXEC))
         setenv("TMPDIR", "/dev/shm", true);
 }
 
