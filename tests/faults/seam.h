@@ -44,5 +44,5 @@ typedef struct Tally {
 } Tally;
 
 /* Call both while the process has one thread. */
-void seam_arm(Fault fault);
+void seam_arm(Fault wanted);
 Tally seam_disarm(void);
