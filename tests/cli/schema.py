@@ -33,7 +33,7 @@ POOL = ThreadPoolExecutor()
 UNKNOWN = "qqqqqqqqqq"
 ABSENT = object()
 ANY_KEY = [True, UNKNOWN, [None], 2**63 - 1]
-BY_TYPE = {"string": [""], "array": [[]], "integer": [1.5], "object": [{UNKNOWN: None}]}
+BY_TYPE = {"string": [""], "array": [[]], "integer": [1.5, -2**63], "object": [{UNKNOWN: None}]}
 TEST = ["a", "==", "x"]
 # Shapes that cannot be made from a key's description.
 SAMPLES = {
