@@ -14,6 +14,16 @@ seed_job() {
     for file in "$root"/{conf,tests/fixtures/cobol}/*.json; do
         [[ $file == *.schema.json ]] || sed -E 's|"[^"]*/|"|g' "$file" | seed ''
     done
+    seed '' <<'END' # what the examples lack
+{"input": {"paths": "weather.txt", "explode": "t", "fields": [
+  {"name": "b", "length": 2, "type": "bytes", "null": "x'FF'"},
+  {"name": "t", "occurs": 3, "fields": [
+    {"name": "n", "length": 2, "type": "decimal", "null": ["99", 7], "when": [["b", "not_null"]]},
+    {"name": "g", "fields": [{"name": "s", "start": 3, "length": 4}]}]}]},
+ "bad_records": {"limit": 999}, "properties": {"mapred.reduce.tasks": 2},
+ "job": {"type": "select", "where": [["s", "matches", "[0-9]+"], ["n", "not_in", [1, 2]]]},
+ "output": {"format": "jsonl", "codec": "lz4"}}
+END
 }
 
 seed_sequence() {

@@ -45,6 +45,8 @@ static Field choose_field(FieldType type, uint8_t style, int8_t scale, size_t le
 {
     static const size_t longest[] = {
         [FIELD_ZONED] = MAX_DIGITS, [FIELD_PACKED] = 20, [FIELD_BINARY] = 16, [FIELD_FLOAT] = 8};
+    static const NullValue nulls[] = {{NULL_RAW, {(const uint8_t *)"\xFF", 1}},
+                                      {NULL_TEXT, {(const uint8_t *)"99", 2}}};
     Field field = {"field", .type = type, .length = MIN(length, LONGEST_FIELD)};
     unsigned variant = style & 3;
     if (longest[type])
@@ -61,6 +63,8 @@ static Field choose_field(FieldType type, uint8_t style, int8_t scale, size_t le
     field.edited = type == FIELD_DECIMAL && style & 32;
     field.little_endian = type >= FIELD_BINARY && variant & 1;
     field.ibm_float = type == FIELD_FLOAT && variant & 2;
+    field.nulls = nulls;
+    field.null_count = style & 64 ? COUNT_OF(nulls) : 0;
     if (type == FIELD_FLOAT && field.length < 8)
         field.length = 4;
     if (field.sign >= SIGN_TRAILING_SEPARATE && field.length < 2)
@@ -143,7 +147,8 @@ static void check(Case *test, Bytes record)
     if (decoded.bad || decoded.null || test->field.type <= FIELD_BYTES)
         return;
     check_printing(test, decoded);
-    check_encoding(test, decoded);
+    if (!test->field.null_count) /* else "+99" might be written as the null "99" */
+        check_encoding(test, decoded);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
