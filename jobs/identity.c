@@ -18,10 +18,13 @@ static bool map(const Job *job, Task *task)
         size_t count = 0;
         for (size_t i = 0; i < batch->count; i++) {
             Pair pair = {batch_key(batch, i, positions + i * NUMBER_SIZE), batch->values[i]};
-            Bytes bad = task->plan->output->needs_utf8 ? malformed_text(&job->result, pair) : (Bytes){0};
+            Bytes bad =
+                task->plan->output->needs_utf8 ? malformed_text(&job->result, pair) : (Bytes){0};
             if (!bad.size)
                 pairs[count++] = pair;
-            else if (!task_reject(task, batch, i, NULL, bad, "not UTF-8, which this output needs; set the input's \"encoding\""))
+            else if (!task_reject(
+                         task, batch, i, NULL, bad,
+                         "not UTF-8, which this output needs; set the input's \"encoding\""))
                 return false;
         }
         if (!emit_pairs(task, pairs, count))
