@@ -18,7 +18,7 @@ from subprocess import DEVNULL, PIPE
 
 MINIMR = Path(os.environ.get("BUILD_DIR", Path(__file__).resolve().parents[2] / "build"), "minimr")
 HANG_SECONDS = 60  # a guard, not a target
-KILLS = 200
+KILLS = 30 if MINIMR.parent.name.endswith("san") else 200  # a sanitizer sees nothing of a kill
 RAM_DISK = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None  # where fsync costs nothing
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 SITE, OUT, TEMP = Path("site"), Path("site/out"), Path("temp")
