@@ -42,6 +42,7 @@ static const void *load_table(Options *options, const char *symbol, const char *
     options_allow(options, own);
     option_require(options, "library", "the path of the plug-in, such as \"wordcount.so\"");
     *path = option_path(options, "library");
+    options_depend_on(options, *path);
     void *library = options_ok(options) ? load_library(options, *path) : NULL;
     const void *table = library ? dlsym(library, symbol) : NULL;
     if (library && !table)

@@ -1,5 +1,6 @@
 #include "cli/document.h"
 
+#include "engine/driver/rejects.h"
 #include "engine/io/folder.h"
 
 #include <errno.h>
@@ -7,15 +8,30 @@
 
 enum { REPLACEMENT_CHARACTER = 0xfffd };
 
+static bool lists_bad_records(const Plan *plan, const char *path)
+{
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const RejectPolicy *policy = plan->inputs[i]->rejects;
+        if (policy && policy->path &&
+            (!strcmp(path, policy->path) || path_is_within(path, policy->path)))
+            return true;
+    }
+    return false;
+}
+
 bool document_check_path(const char *flag, const char *path, const PlanRequest *request,
                          const Plan *plan, Error *error)
 {
     if (!path)
         return true;
     bool is_job_file = request->job_path && path_is_within(path, request->job_path);
-    return !(is_job_file || plan_reads_file(plan, path)) ||
+    const char *what = is_job_file                     ? "the job file"
+                       : plan_reads_file(plan, path)   ? "an input"
+                       : lists_bad_records(plan, path) ? "bad_records.path"
+                                                       : NULL;
+    return !what ||
            fail(error, ERROR_USAGE, "%s would overwrite %s, which is %s; choose another name", flag,
-                path, is_job_file ? "the job file" : "an input");
+                path, what);
 }
 
 FILE *document_open(const char *path, Error *error)

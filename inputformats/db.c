@@ -88,6 +88,7 @@ static bool read_url(DbInput *input, Options *options)
                                 "SQLite has no logins; remove it");
         input->address =
             path_join(options->arena, option_folder(options, "url"), rest, options->error);
+        options_depend_on(options, input->address);
 #ifdef HAVE_SQLITE
         input->engine = &sqlite_engine;
 #endif

@@ -78,6 +78,10 @@ int option_choice(Options *options, const char *key, const char *const *names, i
 /* A path, made relative to the working folder. NULL if not given. */
 const char *option_path(Options *options, const char *key);
 
+/* Notes a file that the job reads besides its inputs, such as a copybook, so that nothing which
+ * the run writes takes its place. Accepts NULL, and a path that leads nowhere. */
+void options_depend_on(Options *options, const char *path);
+
 /* The folder that relative paths under this key start from; NULL for the working folder. */
 const char *option_folder(Options *options, const char *key);
 

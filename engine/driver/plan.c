@@ -137,7 +137,7 @@ static bool configure_inputs(Plan *plan, const PlanRequest *request)
 
 static bool open_inputs(Plan *plan, Error *error)
 {
-    size_t standard_inputs = 0;
+    size_t standard_inputs = !strcmp(plan->root->settings->label, "/dev/stdin");
     for (size_t i = 0; i < plan->input_count; i++) {
         Input *input = plan->inputs[i];
         if (!budget_settle(plan, 0, error) || !input->format->open(input, plan, error))
@@ -146,7 +146,8 @@ static bool open_inputs(Plan *plan, Error *error)
             standard_inputs += !strcmp(input->files[j].path, "-");
     }
     return standard_inputs < 2 ||
-           fail(error, ERROR_USAGE, "standard input can be read only once; give it to one input");
+           fail(error, ERROR_USAGE,
+                "standard input can be read only once; give it to one input, or to the job file");
 }
 
 static void choose_job(Plan *plan, Options *options, const Catalog *catalog)
@@ -287,6 +288,10 @@ bool plan_reads_file(const Plan *plan, const char *path)
             if (input->files[j].inode == status.st_ino && input->files[j].device == status.st_dev)
                 return true;
     }
+    const FileId *others = (const FileId *)plan->dependencies->data;
+    for (size_t i = 0; i < plan->dependencies->size / sizeof *others; i++)
+        if (others[i].inode == status.st_ino && others[i].device == status.st_dev)
+            return true;
     return false;
 }
 

@@ -55,6 +55,7 @@ struct Plan {
 
     Input **inputs;
     size_t input_count;
+    const Buffer *dependencies; /* the other files that it reads: see options_depend_on */
     const JobType *job_type;
     const Job *job;
     size_t reducers;
@@ -87,7 +88,7 @@ void plan_free(Plan *plan);
 
 Split plan_split(const Plan *plan, size_t index);
 
-/* Whether `path` leads to one of the input files, so that writing it would destroy data. */
+/* Whether `path` leads to a file that the job reads, so that writing it would destroy data. */
 bool plan_reads_file(const Plan *plan, const char *path);
 
 /* The number of part files. */

@@ -4,6 +4,7 @@
 #include "engine/base/text.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 static void release_json(void *value)
 {
@@ -240,9 +241,11 @@ bool settings_load(const PlanRequest *request, const OptionSpec *keys, Plan *pla
     plan->document_bytes = BYTES_PER_JSON_VALUE * count_values(document);
     settings->resolved = plan->resolved = arena_keep_json(arena, json_object(), error);
     settings->lists = arena_buffer(arena, error);
+    plan->dependencies = settings->dependencies = arena_buffer(arena, error);
     *root = (Options){settings, arena, error, document, ""};
     if (failed(error) || !gather_items(root, request, keys))
         return false;
+    options_depend_on(root, request->job_path);
     options_allow(root, keys);
     return options_check_keys(root);
 }
@@ -284,6 +287,16 @@ bool settings_check_all_used(Options *root)
         return false;
     }
     return true;
+}
+
+void options_depend_on(Options *options, const char *path)
+{
+    struct stat status;
+    Buffer *files = options->settings->dependencies;
+    if (!path || stat(path, &status) || !buffer_reserve(files, sizeof(FileId), options->error))
+        return;
+    *(FileId *)(files->data + files->size) = (FileId){status.st_dev, status.st_ino};
+    files->size += sizeof(FileId);
 }
 
 json_t *options_all_properties(Options *options)

@@ -18,8 +18,13 @@ struct Settings {
     Setting *items;     /* the file's, then the flags in order */
     size_t count;
     json_t *resolved;
-    Buffer *lists; /* every OptionSpec list that was allowed, for suggestions */
+    Buffer *lists;        /* every OptionSpec list that was allowed, for suggestions */
+    Buffer *dependencies; /* the plan's */
 };
+
+typedef struct FileId {
+    uint64_t device, inode;
+} FileId;
 
 /* Parses the job file and the flags, and gives the top-level object with `keys` allowed. */
 MUST_CHECK bool settings_load(const PlanRequest *request, const OptionSpec *keys, Plan *plan,

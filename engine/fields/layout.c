@@ -153,6 +153,7 @@ static bool read_copybook(Layout *layout, Options *options)
     if (option_given(options, "fields"))
         return options_fail(options, "copybook", "give either fields or a copybook, not both");
     layout->copybook = option_path(options, "copybook");
+    options_depend_on(options, layout->copybook);
     if (!layout->copybook ||
         !copybook_configure(options, layout->copybook, layout->encoding, &layout->root))
         return false;

@@ -45,6 +45,7 @@ static bool add_file(Belongings *belongings, const char *entry, Options *options
     ShippedFile file = {real_path(options, "files", path), mark ? mark + 1 : path_name(path)};
     if (!file.path)
         return false;
+    options_depend_on(options, file.path);
     if (!*file.name || strchr(file.name, '/') || !strcmp(file.name, ".") ||
         !strcmp(file.name, ".."))
         return options_fail(options, "files", "%s needs a plain name; write PATH#NAME", entry);
@@ -234,6 +235,7 @@ static bool find_program(Program *program, const Belongings *belongings, Options
         found = find_on_path(belongings, word, home, options);
     if (!found)
         return fail_to_find(program, path, options);
+    options_depend_on(options, path);
     program->argv[0] = (char *)found;
     program->folder = belongings->file_count ? NULL : home;
     return true;

@@ -172,6 +172,10 @@ static Job *configure(const JobType *type, Options *options, const Plan *plan)
         !stream_order_read(&job->order, job->properties, options) || !read_commands(job, options) ||
         !settle_map_output(job, options, plan))
         return NULL;
+    if (job->log_path && plan_reads_file(plan, job->log_path)) {
+        options_set_error(options, "log", "%s is also an input; choose another", job->log_path);
+        return NULL;
+    }
     if (!plan->reducers || job->reducer.kind == PROGRAM_NONE)
         job->order.wraps = false;
     else if (!plan_shuffle(job, options, plan))

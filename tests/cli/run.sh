@@ -175,6 +175,42 @@ test_the_bar_shows_how_much_is_done() {
     grep -qE 'map +\[#+ *\] +[0-9]+% .*/s +0:[0-9]{2} left' screen || fail "$(cat -v screen)"
 }
 
+# expect_kept FILE JOB: neither the report nor the bad records of the job may replace the file.
+expect_kept() {
+    echo "$2" >job.json
+    cp "$1" copy
+    expect_status 2 minimr run job.json --report "$1"
+    expect_in stderr 'would overwrite'
+    expect_status 2 minimr run job.json -D bad_records.limit=1 -D "bad_records.path=$1"
+    expect_in stderr 'is also an input'
+    cmp "$1" copy
+}
+
+test_nothing_overwrites_the_other_files_that_a_job_reads() {
+    echo a >in
+    echo '01 R PIC X.' >book
+    printf '#!/bin/sh\ncat\n' >mapper
+    chmod +x mapper
+    local streaming='{"input": {"paths": "in"}, "job": {"type": "streaming",'
+    expect_kept job.json '{"input": {"paths": "in"}}'
+    expect_kept book '{"input": {"paths": "in", "copybook": "book"}}'
+    expect_kept mapper "$streaming"' "mapper": "mapper"}}'
+    expect_kept book "$streaming"' "mapper": "cat", "files": "book"}}'
+    expect_status 2 minimr run job.json -D job.log=in
+    expect_in stderr 'job.log: in is also an input'
+    expect_status 2 minimr run job.json -D bad_records.limit=1 -D bad_records.path=r --report r
+    expect_in stderr 'which is bad_records.path'
+    if has sqlite; then
+        sqlite3 shop.db 'CREATE TABLE t (a INTEGER)'
+        expect_kept shop.db '{"input": {"format": "db", "url": "sqlite:shop.db", "table": "t"}}'
+    fi
+}
+
+test_standard_input_is_not_both_the_job_and_its_input() {
+    expect_status 2 minimr run - <<<'{"input": {"paths": "-"}}'
+    expect_in stderr 'only once'
+}
+
 test_only_a_terminal_gets_a_progress_bar() {
     make_job
     local slow='(echo a; sleep 0.4) | minimr run job.json -i - -o out --overwrite'
