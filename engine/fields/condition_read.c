@@ -1,5 +1,7 @@
 #include "engine/fields/condition.h"
 
+#include "engine/fields/decode.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -141,10 +143,15 @@ static bool read_values(const Reading *reading, Condition *condition, json_t *js
     if (!values)
         return false;
     for (size_t i = 0; i < count; i++) {
+        Value *value = &values[condition->value_count];
         bool exact;
-        if (!literal_value(is_list ? json_array_get(json, i) : json, &condition->column,
-                           &values[condition->value_count], &exact, options, reading->key))
+        if (!literal_value(is_list ? json_array_get(json, i) : json, &condition->column, value,
+                           &exact, options, reading->key))
             return false;
+        /* A value that is written with its padding, as "A  ", would otherwise equal nothing. */
+        const Field *field = condition->place.field;
+        if (field && field->type == FIELD_TEXT && !condition->place.is_index)
+            value->bytes = trimmed(value->bytes, field->trim);
         condition->value_count += exact || is_order;
         /* In cents, < 1.005 is <= 1.00, and >= 1.005 is > 1.00. */
         if (!exact && is_order)

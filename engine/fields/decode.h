@@ -44,6 +44,9 @@ MUST_CHECK const char *decode_value(Decoding *decoding, const Field *field, Byte
 /* What follows the first `start` positions of a record; nothing if it is shorter. */
 Bytes record_from(const Layout *layout, Bytes record, size_t start);
 
+/* Text without its padding of blanks and NULs. */
+Bytes trimmed(Bytes text, Trim trim);
+
 /* Whether the field's bytes or text are in its `null` list. */
 bool decode_is_listed(Decoding *decoding, const Field *field, Bytes raw);
 

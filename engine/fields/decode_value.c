@@ -19,7 +19,7 @@ static Bytes to_utf8(Decoding *decoding, Bytes raw)
     return end ? (Bytes){decoding->text, end - decoding->text} : (Bytes){0};
 }
 
-static Bytes trimmed(Bytes text, Trim trim)
+Bytes trimmed(Bytes text, Trim trim)
 {
     if (trim == TRIM_BOTH || trim == TRIM_RIGHT)
         while (text.size && !(text.data[text.size - 1] & ~' '))
@@ -193,6 +193,13 @@ static double decode_float(const Field *field, Bytes raw)
     return raw.size == 4 ? single : real;
 }
 
+/* Whether a float's bytes spell a number. Four bytes may do so by chance, but lines hold text. */
+static bool is_written_out(const Layout *layout, Bytes raw)
+{
+    Decimal decimal;
+    return (raw.size == 8 || layout->use == LAYOUT_LINES) && !decimal_parse(raw, '.', &decimal);
+}
+
 static const char *decode_exact(Decoding *decoding, const Field *field, Bytes raw, Int128 *number,
                                 bool *null)
 {
@@ -311,7 +318,9 @@ const char *decode_value(Decoding *decoding, const Field *field, Bytes record, s
         return NULL;
     case FIELD_FLOAT:
         value->real = decode_float(field, bytes);
-        return NULL;
+        return is_written_out(layout, bytes)
+                   ? "written in digits, but type float is binary; use type decimal"
+                   : NULL;
     default: {
         const char *fault = decode_exact(decoding, field, bytes, &value->number, null);
         return fault && field->type != FIELD_BINARY ? explain(layout, field, bytes, fault) : fault;

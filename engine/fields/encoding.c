@@ -78,7 +78,9 @@ const Encoding *option_encoding(Options *options, const char *key)
         if (errno != EINVAL)
             error_set_system(options->error, errno, "cannot load the encoding %s", name);
         else
-            options_set_error(options, key, "no encoding is named \"%s\"; `iconv -l` lists them",
+            options_set_error(options, key,
+                              "no encoding is named \"%s\"; `iconv -l` lists them, such as "
+                              "ISO-8859-1, or IBM037 for US EBCDIC",
                               name);
         return NULL;
     }

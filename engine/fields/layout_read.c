@@ -64,7 +64,10 @@ static bool check_length(const Field *field, Options *options)
 {
     size_t sign_bytes = field->sign >= SIGN_TRAILING_SEPARATE, least = 1, most = MAX_RECORD_LENGTH;
     if (field->type == FIELD_FLOAT && field->length != 4 && field->length != 8)
-        return options_fail(options, "length", "a float has 4 or 8 bytes, not %zu", field->length);
+        return options_fail(
+            options, "length",
+            "a float has 4 or 8 bytes, not %zu; for a number written in digits use type decimal",
+            field->length);
     if (field->type == FIELD_ZONED) {
         least += sign_bytes;
         most = MAX_DIGITS + sign_bytes;

@@ -61,6 +61,10 @@ static bool refuse_unknown(const Scan *scan, Options *options, const char *key, 
                             "no field is named \"%s\": the input declares no fields, so there is "
                             "only \"value\"",
                             name);
+    if (strchr(name, ','))
+        return options_fail(options, key,
+                            "no field is named \"%s\"; write several as an array, [\"a\", \"b\"]",
+                            name);
     Suggestion suggestion = {name};
     for (size_t i = 0; i < scan->available_count; i++)
         suggestion_consider(&suggestion, scan->available[i].name);

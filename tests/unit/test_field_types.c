@@ -34,6 +34,19 @@ TEST(text_is_trimmed_of_blanks_and_nuls)
     GIVES("", "'type': 'bytes'", " \0\xFF ", "2000ff20");
 }
 
+TEST(digits_are_not_taken_for_a_binary_float)
+{
+    FAILS("", "'type': 'float'", "  -12.50", "use type decimal");
+    FAILS("", "'type': 'float'", "12.50", "use type decimal");
+    GIVES("", "'type': 'float'", "9000", "1.6802619E-4");
+    write_text("in", "12.5\n");
+    CHECK_CONTAINS(
+        run("{'input': {'paths': 'in', 'fields': [{'name': 'f', 'length': 4, 'type': 'float'}]},"
+            " 'job': {'type': 'select'}}")
+            ->text,
+        "use type decimal");
+}
+
 TEST(text_is_decoded_to_utf8)
 {
     GIVES("'encoding': 'IBM273',", "'type': 'text'", "\xE3\xD0\x99", "Tür");

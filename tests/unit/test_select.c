@@ -70,6 +70,19 @@ TEST(any_is_an_or)
         "be");
 }
 
+TEST(a_value_is_trimmed_as_its_field_is)
+{
+    CHECK_TEXT(passing("[['kind', '==', 'fee      ']]"), "ae");
+    CHECK_TEXT(passing("[['kind', 'not_in', [' fees', 'fee ']]]"), "c");
+    write_text("in", " a\na \n  \n");
+    static const char job[] =
+        "{'input': {'paths': 'in', 'fields': [{'name': 'f', 'length': 2, 'trim': '%s'}]},"
+        " 'job': {'type': 'select', 'where': [['f', '==', '%s']]}}";
+    CHECK_TEXT(run(job, "none", "a ")->text, "a \n");
+    CHECK_TEXT(run(job, "right", " a ")->text, " a\n");
+    CHECK_TEXT(run(job, "both", " ")->text, "\n");
+}
+
 TEST(a_wrong_condition_is_refused)
 {
     CHECK_CONTAINS(passing("['kind', '==', 'fee']"), "expected an array of conditions");
@@ -84,6 +97,7 @@ TEST(a_wrong_condition_is_refused)
     CHECK_CONTAINS(passing("[['amount', '==', 1234567890.1234567]]"), "as a string");
     CHECK_CONTAINS(passing("[['raw', '==', 'abc']]"), "not hex");
     CHECK_CONTAINS(passing("[['amuont', '==', 1]]"), "nearest is \"amount\"");
+    CHECK_CONTAINS(passing("[['id, kind', 'is_null']]"), "write several as an array");
     CHECK_CONTAINS(passing("[{'all': []}]"), "{\"any\": [...]}");
     const char *deep = "['id', 'is_null']";
     for (int i = 0; i < 17; i++)
