@@ -25,7 +25,7 @@ static Input *configure(const InputFormat *format, Options *options)
     KeyValueInput *pairs = line_input_configure(options, own, sizeof *pairs);
     if (!pairs)
         return NULL;
-    pairs->separator = option_bytes(options, "separator", bytes_of("\t"));
+    pairs->separator = option_separator(options, "separator", bytes_of("\t"));
     if (!pairs->separator.size)
         options_set_error(options, "separator", "is empty");
     Input *input = &pairs->lines.files.input;

@@ -197,7 +197,9 @@ static bool add_pattern(Listing *listing, const char *pattern, Error *error)
         if (errno == ENOENT)
             return fail(error, ERROR_NO_INPUT, "the input %s does not exist%s", path,
                         strchr(pattern, '\\') ? "; write paths with / and not \\"
-                        : *pattern == '~'     ? "; ~ is not expanded here"
+                        : strstr(pattern, "://")
+                            ? "; only local paths are read: copy it, or pipe it to -i -"
+                        : *pattern == '~' ? "; ~ is not expanded here"
                         : strcmp(path, pattern) && !access(pattern, F_OK)
                             ? "; paths in a job file start from its folder"
                             : "");

@@ -192,7 +192,7 @@ static Output *configure(Options *options, const Plan *plan)
     if (!output || !options_check_keys(options))
         return NULL;
     const Layout *layout = layout_configure(options, LAYOUT_OUTPUT);
-    output->delimiter = option_bytes(options, "delimiter", (Bytes){0});
+    output->delimiter = option_separator(options, "delimiter", (Bytes){0});
     output->pads = option_given(options, "record_length");
     if (output->pads)
         output->record_length =

@@ -75,7 +75,7 @@ static Output *configure(Options *options, const Plan *plan)
                             .wants_records = result->is_rows && !result->column_count};
     text->result = result;
     if (!result->is_rows)
-        text->separator = option_bytes(options, "separator", (Bytes){tab, 1});
+        text->separator = option_separator(options, "separator", (Bytes){tab, 1});
     return options_ok(options) ? &text->output : NULL;
 }
 

@@ -135,7 +135,8 @@ static bool check_key(Options *options, Bytes key)
     if (suggestion_is_close(&suggestion))
         return options_fail(options, suggestion.typed, "unknown key; did you mean \"%s\"?",
                             suggestion.nearest);
-    return options_fail(options, suggestion.typed, "unknown key; the keys here are %s", known);
+    return options_fail(options, suggestion.typed, "unknown key; the keys here are %s%s", known,
+                        options->assumed ? options->assumed : "");
 }
 
 bool options_check_keys(Options *options)

@@ -153,6 +153,21 @@ Bytes option_bytes(Options *options, const char *key, Bytes fallback)
     return (Bytes){(const uint8_t *)padded, bytes.size};
 }
 
+Bytes option_separator(Options *options, const char *key, Bytes fallback)
+{
+    Bytes bytes = option_bytes(options, key, fallback);
+    Found found = option_lookup(options, key);
+    if (bytes.size >= 2 && bytes.data[0] == '\\' && bytes.data[1] &&
+        strchr("nrtux0", bytes.data[1]) && !found.property)
+        options_set_error(
+            options, key,
+            "starts with a backslash and \"%c\", not with the character that they stand for; %s",
+            bytes.data[1],
+            found.from_flag ? "in a shell, write it as $'\\t'"
+                            : "in JSON, write one backslash, as in \"\\t\"");
+    return bytes;
+}
+
 int option_choice(Options *options, const char *key, const char *const *names, int fallback)
 {
     Suggestion suggestion = {option_secret(options, key)};

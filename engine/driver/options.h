@@ -32,6 +32,8 @@ typedef struct Options {
     const char *place; /* such as "input.split" or "input[1].fields[3]"; "" at the top */
     bool from_flag;
     const OptionSpec *lists[MAX_OPTION_LISTS];
+    const char
+        *assumed; /* the default that decided which keys are allowed, for messages; or NULL */
 } Options;
 
 static inline bool options_ok(const Options *options)
@@ -71,6 +73,10 @@ const char *option_secret(Options *options, const char *key);
 
 /* A padded string that may hold NULs. */
 Bytes option_bytes(Options *options, const char *key, Bytes fallback);
+
+/* The same for a separator. Refuses an escape that was not undone, such as a backslash and a t,
+ * unless it comes from a property, which Hadoop too takes as it stands. */
+Bytes option_separator(Options *options, const char *key, Bytes fallback);
 
 /* The index of the value in the NULL-terminated `names`, in any letter case. */
 int option_choice(Options *options, const char *key, const char *const *names, int fallback);

@@ -69,6 +69,9 @@ static bool names_class(const char *typed, const char *classes)
 static int choose(Options *options, const char *key, const Choices *choices)
 {
     const char *typed = option_string(options, key, NULL);
+    if (!typed)
+        options->assumed = arena_printf(options->arena, options->error,
+                                        "; with no \"%s\" given, it is %s", key, choices->names[0]);
     for (int i = 0; typed && i < choices->count; i++)
         if (names_class(typed, choices->classes[i]))
             return i;

@@ -53,7 +53,7 @@ static bool read_key_fields(KeyFields *fields, const KeyFieldClass *class,
 
 bool stream_order_read(StreamOrder *order, const json_t *properties, Options *options)
 {
-    Bytes separator = option_bytes(options, "key_separator", bytes_of("\t"));
+    Bytes separator = option_separator(options, "key_separator", bytes_of("\t"));
     if (!separator.size)
         return options_fail(options, "key_separator", "is empty; give what parts a key's fields");
     order->sort.separator = order->partition.separator = separator;

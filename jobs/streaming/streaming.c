@@ -54,8 +54,8 @@ static bool read_side(Options *side, const OptionSpec *keys, int framing, Protoc
         return false;
     protocol->input = option_choice(side, "input", framing_names, framing);
     protocol->output = option_choice(side, "output", framing_names, framing);
-    protocol->input_separator = option_bytes(side, "input_separator", bytes_of("\t"));
-    protocol->output_separator = option_bytes(side, "output_separator", bytes_of("\t"));
+    protocol->input_separator = option_separator(side, "input_separator", bytes_of("\t"));
+    protocol->output_separator = option_separator(side, "output_separator", bytes_of("\t"));
     protocol->key_fields = (size_t)option_integer(side, "key_fields", 1, 1, INT32_MAX);
     *attempts = (unsigned)option_integer(side, "attempts", DEFAULT_ATTEMPTS, 1, MAX_ATTEMPTS);
     return options_ok(side);

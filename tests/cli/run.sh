@@ -211,6 +211,12 @@ test_standard_input_is_not_both_the_job_and_its_input() {
     expect_in stderr 'only once'
 }
 
+test_piped_fixed_records_are_not_taken_for_one_line() {
+    echo '{"input": {"paths": "-", "fields": [{"name": "a", "length": 2}]}}' >job.json
+    printf '%0800d\n' 0 | expect_status 1 minimr run job.json
+    expect_in stderr 'standard input is a single line of 800 bytes'
+}
+
 test_only_a_terminal_gets_a_progress_bar() {
     make_job
     local slow='(echo a; sleep 0.4) | minimr run job.json -i - -o out --overwrite'

@@ -19,6 +19,12 @@ TEST(faults_are_refused_with_their_place)
         {", 'delimiter': 9}", "input.delimiter: expected a string, not 9"},
         {", 'delimiter': ''}", "input.delimiter: must have from 1"},
         {", 'format': 'keyvalue', 'separator': ''}", "input.separator: is empty"},
+        {", 'delimiter': '\\\\n'}", "input.delimiter: starts with a backslash and \"n\""},
+        {", 'format': 'keyvalue', 'separator': '\\\\t'}", "write one backslash"},
+        {"}, 'output': {'separator': '\\\\u0001'}", "write one backslash"},
+        {", 'record_length': 80}", "input.record_length: needs \"format\": \"fixed\""},
+        {", 'url': 'sqlite:x'}", "with no \"format\" given, it is text"},
+        {"}, 'job': {'group_by': 'a'}", "with no \"type\" given, it is identity"},
         {"}, 'threads': 0", "threads: must be at least 1, not 0"},
         {"}, 'threads': 1.5", "threads: expected a whole number, not 1.5"},
         {"}, 'reducers': 1000000", "reducers: must be at most 50000"},
@@ -69,6 +75,29 @@ TEST(job_files_are_read_as_editors_save_them)
     write_file("job.json", LITERAL("\xff\xfe{\0}\0"));
     CHECK_CONTAINS(run_request((PlanRequest){.job_path = "job.json"})->text, "UTF-16");
     CHECK_INT(run_request((PlanRequest){.job_path = "gone.json"})->error.kind, ERROR_USAGE);
+}
+
+TEST(a_property_may_hold_a_backslash)
+{
+    write_text("in", "a\\nb");
+    CHECK_TEXT(run("{'input': {'paths': 'in'}, 'properties': {'textinputformat.record.delimiter': "
+                   "'\\\\n'}}")
+                   ->text,
+               "0\ta\n3\tb\n");
+}
+
+TEST(fixed_records_are_not_taken_for_one_line)
+{
+    static const char job[] = "{'input': {'paths': 'in', 'fields': [{'name': 'a', 'length': 2}]%s},"
+                              " 'job': {'type': 'select'}}";
+    for (int ended = 0; ended < 2; ended++) {
+        write_text("in", format("%0800d%s", 0, ended ? "\r\n" : ""));
+        CHECK_CONTAINS(run(job, "")->text, "in is a single line of 800 bytes");
+        CHECK_CONTAINS(run(job, ", 'split': {'size': 7}")->text, "\"format\": \"fixed\"");
+        CHECK_TEXT(run(job, ", 'format': 'text'")->text, "00\n");
+    }
+    write_text("in", format("%0800d\n%0800d\n", 0, 0));
+    CHECK_TEXT(run(job, ", 'split': {'size': 7}")->text, "00\n00\n");
 }
 
 TEST(a_key_and_a_property_may_agree)
