@@ -61,7 +61,7 @@ static bool shape_record(Writer *writer, Bytes record)
     Buffer *out = writer->out;
     Error *error = writer->task->error;
     size_t start = out->size, length = output->record_length;
-    const char *fault = encoder_append(writer->state, record, out);
+    const char *fault = field_encoder_append(writer->state, record, out);
     size_t size = out->size - start;
     char reason[96];
     if (!fault && length && (size > length || (size < length && !output->pads))) {
@@ -104,7 +104,7 @@ static bool write_rows(Writer *writer, const Rows *rows)
 static void *start_worker(const Output *base, Task *task)
 {
     const FixedOutput *output = (const FixedOutput *)base;
-    Encoder *encoder = encoder_new(output->encoding, &task->arena, task->error);
+    FieldEncoder *encoder = field_encoder_new(output->encoding, &task->arena, task->error);
     if (encoder)
         encoder->blank = output->blank;
     return encoder;
@@ -172,14 +172,14 @@ static bool configure_records(FixedOutput *output, const Encoding **written, con
     return true;
 }
 
-static bool encode_delimiter(FixedOutput *output, Encoder *encoder, Options *options)
+static bool encode_delimiter(FixedOutput *output, FieldEncoder *encoder, Options *options)
 {
     if (!output->delimiter.size)
         return true;
     Buffer *encoded = arena_buffer(options->arena, options->error);
     if (!encoded)
         return false;
-    if (encoder_append(encoder, output->delimiter, encoded))
+    if (field_encoder_append(encoder, output->delimiter, encoded))
         return options_fail(options, "delimiter", "has a character that the encoding lacks");
     output->delimiter = buffer_bytes(encoded);
     return true;
@@ -206,7 +206,7 @@ static Output *configure(Options *options, const Plan *plan)
         output->encoding = written;
     else if (!configure_records(output, &written, plan, options))
         return NULL;
-    Encoder *encoder = encoder_new(written, options->arena, options->error);
+    FieldEncoder *encoder = field_encoder_new(written, options->arena, options->error);
     if (!encoder || !encode_delimiter(output, encoder, options) ||
         (has_fields &&
          !fixed_fields_configure(output, layout, &plan->job->result, encoder, options)))

@@ -5,7 +5,7 @@
 #include "engine/fields/encode.h"
 #include "outputformats/tabular.h"
 
-/* Writer.state is an Encoder. */
+/* Writer.state is a FieldEncoder. */
 typedef struct FixedOutput {
     Tabular table;
     const Encoding *encoding; /* NULL: text passes untouched */
@@ -22,7 +22,8 @@ typedef struct FixedOutput {
 
 /* Matches the layout's fields with the job's columns, and sets up `output` to write them. */
 MUST_CHECK bool fixed_fields_configure(FixedOutput *output, const Layout *layout,
-                                       const Result *result, Encoder *encoder, Options *options);
+                                       const Result *result, FieldEncoder *encoder,
+                                       Options *options);
 
 /* Fails because of a value or a record, whose start the message shows. */
 MUST_CHECK bool fixed_fail(Error *error, const char *place, const Column *column,

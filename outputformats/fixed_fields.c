@@ -103,7 +103,7 @@ static bool match_column(Target *target, const Tabular *table, size_t guess, con
                         suggestion.nearest);
 }
 
-static bool prepare_target(Target *target, Encoder *encoder, const char *key, Options *options)
+static bool prepare_target(Target *target, FieldEncoder *encoder, const char *key, Options *options)
 {
     const Field *field = target->place->field;
     const char *name = target->place->name;
@@ -147,7 +147,7 @@ static bool refuse_overlaps(FixedOutput *output, const char *key, Options *optio
     return true;
 }
 
-static bool make_blank_record(FixedOutput *output, Encoder *encoder, Options *options)
+static bool make_blank_record(FixedOutput *output, FieldEncoder *encoder, Options *options)
 {
     size_t length = output->record_length, size = length + output->delimiter.size;
     uint8_t *record = arena_array(options->arena, size, 1, options->error);
@@ -161,7 +161,7 @@ static bool make_blank_record(FixedOutput *output, Encoder *encoder, Options *op
 }
 
 bool fixed_fields_configure(FixedOutput *output, const Layout *layout, const Result *result,
-                            Encoder *encoder, Options *options)
+                            FieldEncoder *encoder, Options *options)
 {
     const char *key = layout->copybook ? "copybook" : "fields";
     tabular_init(&output->table, result, write_rows);

@@ -14,7 +14,7 @@ static const char no_memory[] = "memory ran out";
 
 /* Text */
 
-const char *encoder_append(Encoder *encoder, Bytes text, Buffer *out)
+const char *field_encoder_append(FieldEncoder *encoder, Bytes text, Buffer *out)
 {
     if (!encoder->encoding)
         return buffer_append(out, text.data, text.size, encoder->error) ? NULL : no_memory;
@@ -33,25 +33,25 @@ const char *encoder_append(Encoder *encoder, Bytes text, Buffer *out)
     }
 }
 
-Encoder *encoder_new(const Encoding *encoding, Arena *arena, Error *error)
+FieldEncoder *field_encoder_new(const Encoding *encoding, Arena *arena, Error *error)
 {
     static const char blanks[2 + PADDING] = "  ";
-    Encoder *encoder = ARENA_NEW(arena, Encoder, error);
+    FieldEncoder *encoder = ARENA_NEW(arena, FieldEncoder, error);
     Buffer *encoded = arena_buffer(arena, error);
     if (!encoder || !encoded)
         return NULL;
-    *encoder = (Encoder){.encoding = encoding,
-                         .converter = encoding ? converter_new(encoding, arena, error) : NULL,
-                         .wide = encoding && !encoding->from_ascii['0'],
-                         .scratch = arena_buffer(arena, error),
-                         .error = error};
+    *encoder = (FieldEncoder){.encoding = encoding,
+                              .converter = encoding ? converter_new(encoding, arena, error) : NULL,
+                              .wide = encoding && !encoding->from_ascii['0'],
+                              .scratch = arena_buffer(arena, error),
+                              .error = error};
     if (failed(error))
         return NULL;
 
     /* A blank is what two have more than one, since any text may start with a BOM. */
-    const char *fault = encoder_append(encoder, bytes_of(blanks + 1), encoded);
+    const char *fault = field_encoder_append(encoder, bytes_of(blanks + 1), encoded);
     size_t one = encoded->size;
-    if (fault || encoder_append(encoder, bytes_of(blanks), encoded)) {
+    if (fault || field_encoder_append(encoder, bytes_of(blanks), encoded)) {
         error_set(error, ERROR_USAGE, "the output's encoding has no blank to pad fields with");
         return NULL;
     }
@@ -59,7 +59,7 @@ Encoder *encoder_new(const Encoding *encoding, Arena *arena, Error *error)
     return encoder;
 }
 
-const char *encode_blanks(const Encoder *encoder, uint8_t *out, size_t length)
+const char *encode_blanks(const FieldEncoder *encoder, uint8_t *out, size_t length)
 {
     Bytes blank = encoder->blank;
     if (blank.size == 1) {
@@ -71,12 +71,12 @@ const char *encode_blanks(const Encoder *encoder, uint8_t *out, size_t length)
     return length % blank.size ? "the length is not a whole number of characters" : NULL;
 }
 
-static const char *encode_text(Encoder *encoder, Bytes text, bool right, uint8_t *out,
+static const char *encode_text(FieldEncoder *encoder, Bytes text, bool right, uint8_t *out,
                                size_t length)
 {
     if (encoder->encoding) {
         encoder->scratch->size = 0;
-        const char *fault = encoder_append(encoder, text, encoder->scratch);
+        const char *fault = field_encoder_append(encoder, text, encoder->scratch);
         if (fault)
             return fault;
         text = buffer_bytes(encoder->scratch);
@@ -88,7 +88,7 @@ static const char *encode_text(Encoder *encoder, Bytes text, bool right, uint8_t
     return encode_blanks(encoder, right ? out : out + text.size, padding);
 }
 
-static const char *encode_as_text(Encoder *encoder, const Field *field, const Column *column,
+static const char *encode_as_text(FieldEncoder *encoder, const Field *field, const Column *column,
                                   const Value *value, uint8_t *out)
 {
     uint8_t number[NUMBER_TEXT_MAX + PADDING];
@@ -153,13 +153,13 @@ static void write_digits(Digits *digits, Int128 number, int decimals)
     digits->count = (size_t)(end - digits->text);
 }
 
-static uint8_t from_ascii(const Encoder *encoder, uint8_t character)
+static uint8_t from_ascii(const FieldEncoder *encoder, uint8_t character)
 {
     return encoder->encoding && !encoder->wide ? encoder->encoding->from_ascii[character]
                                                : character;
 }
 
-static const char *put_zero_filled(const Encoder *encoder, const Digits *digits, uint8_t *out,
+static const char *put_zero_filled(const FieldEncoder *encoder, const Digits *digits, uint8_t *out,
                                    size_t length)
 {
     if (digits->count > length)
@@ -172,7 +172,8 @@ static const char *put_zero_filled(const Encoder *encoder, const Digits *digits,
 }
 
 /* `int` and `decimal`. */
-static const char *encode_written(Encoder *encoder, const Field *field, Int128 number, uint8_t *out)
+static const char *encode_written(FieldEncoder *encoder, const Field *field, Int128 number,
+                                  uint8_t *out)
 {
     int decimals = field->point ? MAX(field->scale, 0) : 0;
     Digits digits;
@@ -197,7 +198,8 @@ static uint8_t sign_nibble(const Field *field, bool negative)
     return field->is_unsigned ? 0xF : negative ? 0xD : 0xC;
 }
 
-static const char *encode_zoned(Encoder *encoder, const Field *field, Int128 number, uint8_t *out)
+static const char *encode_zoned(FieldEncoder *encoder, const Field *field, Int128 number,
+                                uint8_t *out)
 {
     Digits digits;
     write_digits(&digits, number, 0);
@@ -249,7 +251,7 @@ static const char *encode_binary(const Field *field, Int128 number, uint8_t *out
     return rest == (reads_negative ? -1 : 0) ? NULL : out_of_range;
 }
 
-static const char *encode_decimal(Encoder *encoder, const Field *field, Decimal decimal,
+static const char *encode_decimal(FieldEncoder *encoder, const Field *field, Decimal decimal,
                                   uint8_t *out)
 {
     Int128 number;
@@ -315,7 +317,7 @@ static double real_of_decimal(Decimal decimal)
     return strtod(text, NULL);
 }
 
-static const char *encode_as_number(Encoder *encoder, const Field *field, const Column *column,
+static const char *encode_as_number(FieldEncoder *encoder, const Field *field, const Column *column,
                                     const Value *value, uint8_t *out)
 {
     Decimal decimal;
@@ -336,7 +338,7 @@ static const char *encode_as_number(Encoder *encoder, const Field *field, const 
                                       : encode_decimal(encoder, field, decimal, out);
 }
 
-const char *encode_value(Encoder *encoder, const Field *field, const Column *column,
+const char *encode_value(FieldEncoder *encoder, const Field *field, const Column *column,
                          const Value *value, uint8_t *out)
 {
     if (field->type == FIELD_TEXT)
@@ -348,7 +350,7 @@ const char *encode_value(Encoder *encoder, const Field *field, const Column *col
     return encode_bytes(value->bytes, out, field->length);
 }
 
-const char *encode_null(Encoder *encoder, const Field *field, const Column *column,
+const char *encode_null(FieldEncoder *encoder, const Field *field, const Column *column,
                         const NullValue *null, uint8_t *out)
 {
     if (null->kind == NULL_VALUE)

@@ -7,29 +7,29 @@
 #include "engine/fields/layout.h"
 
 /* One thread's means of encoding. */
-typedef struct Encoder {
+typedef struct FieldEncoder {
     const Encoding *encoding; /* NULL: text passes untouched */
     Converter *converter;
     bool wide;       /* a digit is more than one byte, as in UTF-16 */
     Bytes blank;     /* one, encoded */
     Buffer *scratch; /* for a value on its way to text */
     Error *error;    /* set only if memory runs out */
-} Encoder;
+} FieldEncoder;
 
-/* `encoding` may be NULL. The Encoder lasts as long as the arena. */
-MUST_CHECK Encoder *encoder_new(const Encoding *encoding, Arena *arena, Error *error);
+/* `encoding` may be NULL. The FieldEncoder lasts as long as the arena. */
+MUST_CHECK FieldEncoder *field_encoder_new(const Encoding *encoding, Arena *arena, Error *error);
 
 /* Appends UTF-8 `text`, encoded. */
-MUST_CHECK const char *encoder_append(Encoder *encoder, Bytes text, Buffer *out);
+MUST_CHECK const char *field_encoder_append(FieldEncoder *encoder, Bytes text, Buffer *out);
 
-MUST_CHECK const char *encode_blanks(const Encoder *encoder, uint8_t *out, size_t length);
+MUST_CHECK const char *encode_blanks(const FieldEncoder *encoder, uint8_t *out, size_t length);
 
 /* `column` describes the value, which may be of another kind than the field. */
-MUST_CHECK const char *encode_value(Encoder *encoder, const Field *field, const Column *column,
+MUST_CHECK const char *encode_value(FieldEncoder *encoder, const Field *field, const Column *column,
                                     const Value *value, uint8_t *out);
 
 /* One entry of the field's `null` list. `column` is the field's own. */
-MUST_CHECK const char *encode_null(Encoder *encoder, const Field *field, const Column *column,
+MUST_CHECK const char *encode_null(FieldEncoder *encoder, const Field *field, const Column *column,
                                    const NullValue *null, uint8_t *out);
 
 /* The shortest decimal that reads back as the finite `real`. Its scale may be negative. */

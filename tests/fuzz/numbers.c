@@ -112,7 +112,7 @@ static bool same(const Case *test, Decoded a, Decoded b)
 static void check_encoding(Case *test, Decoded decoded)
 {
     Error error = {0};
-    Encoder *encoder = encoder_new(test->layout.encoding, &test->arena, &error);
+    FieldEncoder *encoder = field_encoder_new(test->layout.encoding, &test->arena, &error);
     EXPECT(encoder);
     uint8_t *out = new_room(test, test->field.length);
     /* A field can be read with more than it can be written with: "1.5" at scale 9, say. */
