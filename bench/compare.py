@@ -74,7 +74,7 @@ class Bench:
             "                    separator='|', quote_char=None)",
             f"({expression}).sink_csv(sys.argv[2], include_header=False, separator='\\t',",
             "                         quote_style='never')"])
-        return [sys.executable, "-c", program, str(lines), str(self.result)]
+        return [sys.executable, "-Wignore", "-c", program, str(lines), str(self.result)]
 
     def gnu_sort(self, lines: Path, memory: str) -> Command:
         return ["env", "LC_ALL=C", "sort", "--buffer-size", memory, "--parallel",
@@ -170,14 +170,16 @@ def take_digest(result: Path) -> str:
 def race(bench: Bench, commands: dict[str, Command], runs: int) -> dict[str, Timing]:
     timings = {tool: Timing() for tool in commands}
     digests = set()
+    peak = bench.scratch / "peak"
     for _ in range(runs):
         for tool, command in commands.items():
             began = time.perf_counter()
-            _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+            # Through GNU time, because a child's own peak would include this program's.
+            status = subprocess.call(["time", "--format=%M", f"--output={peak}", *command])
             timings[tool].runs.append(time.perf_counter() - began)
-            timings[tool].peak_mib = max(timings[tool].peak_mib, usage.ru_maxrss // 1024)
             if status:
                 sys.exit(f"{tool} failed")
+            timings[tool].peak_mib = max(timings[tool].peak_mib, int(peak.read_text()) // 1024)
             digests.add(take_digest(bench.result))
             if len(digests) > 1:
                 sys.exit(f"{tool} gave another result than the runs before it")
