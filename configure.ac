@@ -45,7 +45,10 @@ OPTIONAL_LIBRARY([zstd], [ZSTD], [libzstd >= 1.4.0])
 OPTIONAL_LIBRARY([lz4], [LZ4], [liblz4 >= 1.8.0])
 OPTIONAL_LIBRARY([snappy], [SNAPPY], [snappy], [snappy-c.h], [snappy])
 OPTIONAL_LIBRARY([sqlite], [SQLITE], [sqlite3 >= 3.37])
+# libpq is loaded at run time, so only its header is used here.
+linked_libs=$OPTIONAL_LIBS
 OPTIONAL_LIBRARY([postgresql], [POSTGRESQL], [libpq >= 12])
+OPTIONAL_LIBS=$linked_libs
 AC_SUBST([OPTIONAL_CFLAGS])
 AC_SUBST([OPTIONAL_LIBS])
 

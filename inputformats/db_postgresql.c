@@ -10,9 +10,9 @@
 
 #include "engine/base/text.h"
 #include "engine/fields/number.h"
+#include "inputformats/libpq.h"
 
 #include <errno.h>
-#include <libpq-fe.h>
 #include <poll.h>
 #include <stdlib.h>
 
@@ -39,6 +39,7 @@ enum { POLL_MILLISECONDS = 100 };
 typedef struct PgConnection {
     Connection connection;
     const DbInput *input;
+    const Libpq *pq;
     const struct PgConnection *first; /* NULL in the first itself */
     const char *join_sql;             /* the first's: begins a transaction in its snapshot */
     PGconn *server;                   /* NULL until a worker needs it */
@@ -63,15 +64,16 @@ static bool fail_connection(const PgConnection *connection, Error *error)
     if (!connection->server)
         return fail_system(error, ENOMEM, "%s", connection->connection.label);
     error_set(error, ERROR_SYSTEM, "%s:", connection->connection.label);
-    append_on_one_line(error, PQerrorMessage(connection->server));
+    append_on_one_line(error, connection->pq->errorMessage(connection->server));
     return false;
 }
 
 static bool fail_result(const PgConnection *connection, Error *error)
 {
-    const char *state = PQresultErrorField(connection->result, PG_DIAG_SQLSTATE);
-    const char *message = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_PRIMARY);
-    const char *hint = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_HINT);
+    const char *state = connection->pq->resultErrorField(connection->result, PG_DIAG_SQLSTATE);
+    const char *message =
+        connection->pq->resultErrorField(connection->result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *hint = connection->pq->resultErrorField(connection->result, PG_DIAG_MESSAGE_HINT);
     if (!state || !message)
         return fail_connection(connection, error);
     if (connection->first && !strcmp(state, "55P03"))
@@ -83,7 +85,7 @@ static bool fail_result(const PgConnection *connection, Error *error)
 
 static bool wait_for_socket(const PgConnection *connection, short events, Task *task)
 {
-    struct pollfd socket = {PQsocket(connection->server), events};
+    struct pollfd socket = {connection->pq->socket(connection->server), events};
     if (socket.fd < 0)
         return fail_connection(connection, task->error);
     while (task_continue(task)) {
@@ -100,18 +102,18 @@ static bool wait_for_socket(const PgConnection *connection, short events, Task *
  * libpq has no whole row left, so a slow job holds the server back. */
 static bool next_result(PgConnection *connection, Task *task)
 {
-    PQclear(connection->result);
+    connection->pq->clear(connection->result);
     connection->result = NULL;
-    while (PQisBusy(connection->server)) {
-        int unsent = PQflush(connection->server);
+    while (connection->pq->isBusy(connection->server)) {
+        int unsent = connection->pq->flush(connection->server);
         if (unsent >= 0 && !wait_for_socket(connection, unsent ? POLLIN | POLLOUT : POLLIN, task))
             return false;
-        if (unsent < 0 || !PQconsumeInput(connection->server))
+        if (unsent < 0 || !connection->pq->consumeInput(connection->server))
             return fail_connection(connection, task->error);
     }
-    connection->result = PQgetResult(connection->server);
+    connection->result = connection->pq->getResult(connection->server);
     connection->in_query = connection->result != NULL;
-    ExecStatusType status = PQresultStatus(connection->result);
+    ExecStatusType status = connection->pq->resultStatus(connection->result);
     return !connection->result || status == PGRES_SINGLE_TUPLE || status == PGRES_TUPLES_OK ||
            status == PGRES_COMMAND_OK || fail_result(connection, task->error);
 }
@@ -133,15 +135,15 @@ static bool skip_results(PgConnection *connection, Task *task)
 
 static bool execute(PgConnection *connection, const char *sql, Task *task)
 {
-    return check_sent(connection, PQsendQuery(connection->server, sql), task) &&
+    return check_sent(connection, connection->pq->sendQuery(connection->server, sql), task) &&
            skip_results(connection, task);
 }
 
 static void disconnect(void *object)
 {
     PgConnection *connection = object;
-    PQclear(connection->result);
-    PQfinish(connection->server);
+    connection->pq->clear(connection->result);
+    connection->pq->finish(connection->server);
     connection->result = NULL;
     connection->server = NULL;
     connection->in_query = false;
@@ -166,20 +168,28 @@ static bool connect_to_server(PgConnection *connection, Task *task)
                                        NULL};
     const DbInput *input = connection->input;
     const PGconn *first = connection->first ? connection->first->server : NULL;
-    const char *values[] = {"minimr",          input->address, input->user,
-                            input->password,   "UTF8",         PQhost(first),
-                            PQhostaddr(first), PQport(first),  NULL};
-    PGconn *server =
-        first ? PQconnectStartParams(keys, values, true) : PQconnectdbParams(keys, values, true);
+    const char *values[] = {"minimr",
+                            input->address,
+                            input->user,
+                            input->password,
+                            "UTF8",
+                            connection->pq->host(first),
+                            connection->pq->hostaddr(first),
+                            connection->pq->port(first),
+                            NULL};
+    PGconn *server = first ? connection->pq->connectStartParams(keys, values, true)
+                           : connection->pq->connectdbParams(keys, values, true);
     connection->server = server;
-    PQsetNoticeProcessor(server, ignore_notice, NULL);
+    connection->pq->setNoticeProcessor(server, ignore_notice, NULL);
     PostgresPollingStatusType need = PGRES_POLLING_WRITING;
-    while (PQstatus(server) != CONNECTION_OK && PQstatus(server) != CONNECTION_BAD) {
+    while (connection->pq->status(server) != CONNECTION_OK &&
+           connection->pq->status(server) != CONNECTION_BAD) {
         if (!wait_for_socket(connection, need == PGRES_POLLING_READING ? POLLIN : POLLOUT, task))
             return false;
-        need = PQconnectPoll(server);
+        need = connection->pq->connectPoll(server);
     }
-    if (PQstatus(server) == CONNECTION_OK && !PQsetnonblocking(server, true))
+    if (connection->pq->status(server) == CONNECTION_OK &&
+        !connection->pq->setnonblocking(server, true))
         return true;
     fail_connection(connection, task->error);
     if (first)
@@ -213,9 +223,10 @@ static bool postgresql_start(Connection *base, const char *sql, const SqlValue *
         binary[i] = parameters[i].type == SQL_BLOB;
         sizes[i] = binary[i] ? (int)parameters[i].bytes.size : 0;
     }
-    int sent =
-        PQsendQueryParams(connection->server, sql, (int)count, NULL, values, sizes, binary, 0);
-    return check_sent(connection, sent && PQsetSingleRowMode(connection->server), task);
+    int sent = connection->pq->sendQueryParams(connection->server, sql, (int)count, NULL, values,
+                                               sizes, binary, 0);
+    return check_sent(connection, sent && connection->pq->setSingleRowMode(connection->server),
+                      task);
 }
 
 static uint8_t hex_value(char digit)
@@ -224,13 +235,13 @@ static uint8_t hex_value(char digit)
 }
 
 /* Converts the result's text in place. */
-static SqlValue read_value(PGresult *result, int column)
+static SqlValue read_value(const Libpq *pq, PGresult *result, int column)
 {
-    char *text = PQgetvalue(result, 0, column);
-    size_t size = (size_t)PQgetlength(result, 0, column);
-    if (!size && PQgetisnull(result, 0, column))
+    char *text = pq->getvalue(result, 0, column);
+    size_t size = (size_t)pq->getlength(result, 0, column);
+    if (!size && pq->getisnull(result, 0, column))
         return (SqlValue){SQL_NULL};
-    Oid type = PQftype(result, column);
+    Oid type = pq->ftype(result, column);
     if (type == OID_BOOL)
         return (SqlValue){SQL_TEXT, .bytes = bytes_of(*text == 't' ? "true" : "false")};
     if (type == OID_BYTEA) {
@@ -248,9 +259,9 @@ static bool postgresql_step(Connection *base, SqlValue *row, size_t count, bool 
     PgConnection *connection = (PgConnection *)base;
     if (!next_result(connection, task))
         return false;
-    *found = PQresultStatus(connection->result) == PGRES_SINGLE_TUPLE;
+    *found = connection->pq->resultStatus(connection->result) == PGRES_SINGLE_TUPLE;
     for (size_t i = 0; *found && i < count; i++)
-        row[i] = read_value(connection->result, (int)i);
+        row[i] = read_value(connection->pq, connection->result, (int)i);
     return *found || skip_results(connection, task);
 }
 
@@ -274,17 +285,17 @@ static PgConnection *new_connection(PgConnection model, Arena *arena, Error *err
 static Connection *postgresql_join(Connection *base, Task *task)
 {
     const PgConnection *first = (const PgConnection *)base;
-    return (Connection *)new_connection((PgConnection){*base, first->input, first}, &task->arena,
-                                        task->error);
+    return (Connection *)new_connection((PgConnection){*base, first->input, first->pq, first},
+                                        &task->arena, task->error);
 }
 
 /* libpq's complaints quote the URL, or the piece of a password that it took for a host. */
-static bool check_url(const DbInput *input, Error *error)
+static bool check_url(const Libpq *pq, const DbInput *input, Error *error)
 {
     const char *rest = strstr(input->address, "//") + 2, *last_at = strrchr(rest, '@');
-    PQconninfoOption *options = PQconninfoParse(input->address, NULL);
+    PQconninfoOption *options = pq->conninfoParse(input->address, NULL);
     bool ok = options && (!last_at || last_at == rest + strcspn(rest, "@/?"));
-    PQconninfoFree(options);
+    pq->conninfoFree(options);
     return ok || fail(error, ERROR_USAGE,
                       "%s.url: must be postgresql://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE, "
                       "with libpq's names; within a part, write @ / ? & %% as %%40 %%2F %%3F "
@@ -314,13 +325,15 @@ static bool find_table(DbInput *input, Task *task)
 
 static bool postgresql_open(DbInput *input, const Plan *plan, Task *task)
 {
+    const Libpq *pq = libpq_load(input->arena, task->error);
     PgConnection *first =
-        new_connection((PgConnection){{"PostgreSQL"}, input}, input->arena, task->error);
-    if (!first || !check_url(input, task->error) || !connect_to_server(first, task))
+        pq ? new_connection((PgConnection){{"PostgreSQL"}, input, pq}, input->arena, task->error)
+           : NULL;
+    if (!first || !check_url(pq, input, task->error) || !connect_to_server(first, task))
         return false;
     input->connection = &first->connection;
     first->connection.label =
-        arena_printf(input->arena, task->error, "PostgreSQL database %s", PQdb(first->server));
+        arena_printf(input->arena, task->error, "PostgreSQL database %s", pq->db(first->server));
     return first->connection.label &&
            execute(first,
                    "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; " SETTINGS
@@ -365,21 +378,21 @@ static Column column_of_type(Oid type, int modifier)
 static bool postgresql_describe(DbInput *input, const char *sql, Columns *columns, Task *task)
 {
     PgConnection *first = (PgConnection *)input->connection;
-    if (!check_sent(first, PQsendPrepare(first->server, "", sql, 0, NULL), task) ||
+    if (!check_sent(first, first->pq->sendPrepare(first->server, "", sql, 0, NULL), task) ||
         !skip_results(first, task) ||
-        !check_sent(first, PQsendDescribePrepared(first->server, ""), task) ||
+        !check_sent(first, first->pq->sendDescribePrepared(first->server, ""), task) ||
         !next_result(first, task))
         return false;
     const PGresult *result = first->result;
-    if (PQnparams(result))
+    if (first->pq->nparams(result))
         return fail(task->error, ERROR_USAGE, "%s: \"query\" and \"where\" cannot hold parameters",
                     input->place);
-    columns->count = (size_t)PQnfields(result);
+    columns->count = (size_t)first->pq->nfields(result);
     columns->items = arena_array(input->arena, columns->count, sizeof(Column), task->error);
-    for (int i = 0; columns->items && i < PQnfields(result); i++) {
+    for (int i = 0; columns->items && i < first->pq->nfields(result); i++) {
         Column *column = &columns->items[i];
-        *column = column_of_type(PQftype(result, i), PQfmod(result, i));
-        column->name = arena_copy(input->arena, bytes_of(PQfname(result, i)), task->error);
+        *column = column_of_type(first->pq->ftype(result, i), first->pq->fmod(result, i));
+        column->name = arena_copy(input->arena, bytes_of(first->pq->fname(result, i)), task->error);
         column->nullable = true;
     }
     return !failed(task->error) && skip_results(first, task);
