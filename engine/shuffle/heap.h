@@ -1,7 +1,7 @@
 /* The one block of memory in which a worker collects, combines and sorts its records.
  *
  *   collecting:  | records ->                          <- hash slots |
- *   sorting:     | records | sort entries | spare entries            |
+ *   sorting:     | records |          | sort entries | spare entries |
  *
  * The slots are dead by the time the entries are built, so the two share their space, and the
  * block's size is a hard bound on all three. */

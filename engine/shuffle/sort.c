@@ -239,7 +239,7 @@ const SortEntry *sort_heap(Heap *heap, const KeyOrder *order, size_t parts, cons
 {
     const Sorter sorter = {heap->base, order, heap->out_of_sequence, stop};
     const size_t count = heap->count;
-    SortEntry *entries = (SortEntry *)(heap->base + round_up(heap->used, PADDING) + PADDING);
+    SortEntry *entries = (SortEntry *)(heap->base + heap->capacity) - 2 * count;
     SortEntry *spare = entries + count;
 
     bool keys_first = parts == 1 && !order->compare;

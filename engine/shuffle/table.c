@@ -8,6 +8,9 @@
 
 enum {
     FIRST_BITS = 12,
+    /* Up to here a table stays in cache, where empty slots cost less than collisions do. */
+    CACHED_KEYS = 4096,
+    CACHED_SLOTS_PER_KEY = 16,
     /* Below this many slots the table quadruples: few collisions matter more than the space. */
     ROOMY_BITS = 20,
     /* A table smaller than this is cheap, and too young to tell how often its keys will repeat. */
@@ -42,8 +45,9 @@ static uint64_t hash_tail(const uint64_t seeds[2], uint64_t hash, Bytes key)
     return hash;
 }
 
-static inline uint32_t hash_key(const uint64_t seeds[2], Bytes key, KeyHead head)
+static inline uint32_t hash_key(const uint64_t seeds[2], Bytes key)
 {
+    KeyHead head = key_head(key);
     uint64_t hash = mix(head.first ^ seeds[0], head.second ^ seeds[1]);
     if (UNLIKELY(key.size > sizeof head))
         hash = hash_tail(seeds, hash, key);
@@ -117,9 +121,16 @@ static inline Record *add_record(Table *table, Bytes key)
     return record;
 }
 
+static bool is_crowded(const Table *table)
+{
+    bool is_sparse =
+        table->keys < CACHED_KEYS && 32 * table->heap->slot_bytes < table->heap->capacity;
+    return table->keys * (is_sparse ? CACHED_SLOTS_PER_KEY : 2) >= (size_t)1 << table->bits;
+}
+
 static __attribute__((noinline)) Record *find_or_add(Table *table, Bytes key, uint32_t hash)
 {
-    if (table->keys >= (size_t)1 << (table->bits - 1) && !grow(table))
+    if (is_crowded(table) && !grow(table))
         return NULL;
     const uint8_t *base = table->heap->base;
     size_t mask = ((size_t)1 << table->bits) - 1, at = hash >> (32 - table->bits);
@@ -148,48 +159,72 @@ static size_t append_unseen(Table *table, const Bytes *keys, size_t count, void 
     return count;
 }
 
+/* A copy of the table's members that the compiler can keep in registers. */
+typedef struct Probe {
+    uint64_t seeds[2];
+    const uint64_t *slots;
+    const uint8_t *base;
+    unsigned shift;
+} Probe;
+
+/* The first record with this hash; if there is none, the place of no record. */
+static inline Record *likely_record(const Probe *probe, uint32_t hash)
+{
+    uint32_t at = hash >> probe->shift;
+    while (UNLIKELY(probe->slots[at] >> 32 != hash) && probe->slots[at])
+        at = (at + 1) & UINT32_MAX >> probe->shift;
+    return heap_record(probe->base, (Locator)probe->slots[at]);
+}
+
+/* False also for an empty key and for a long one, which are left to find_or_add. */
+static inline bool holds_short_key(const Record *record, Bytes key)
+{
+    if (UNLIKELY(key.size - 1 >= sizeof(KeyHead)))
+        return false;
+    const uint8_t *stored = record_key(record).data;
+    KeyHead used = key_head_mask(key.size);
+    return !(((load_le64(stored) ^ load_le64(key.data)) & used.first) |
+             ((load_le64(stored + 8) ^ load_le64(key.data + 8)) & used.second) |
+             (record->key_size ^ key.size));
+}
+
+static inline void *state_of(Record *record, Bytes key)
+{
+    return (uint8_t *)(record + 1) + round_up(key.size, 8);
+}
+
+/* Each pass starts the loads that the next one needs. */
+static size_t look_up(Table *table, const Bytes *keys, size_t count, void **states)
+{
+    const Probe probe = {
+        {table->seeds[0], table->seeds[1]}, table->slots, table->heap->base, 32 - table->bits};
+    uint32_t hashes[TABLE_BATCH];
+    Record *likely[TABLE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_key(probe.seeds, keys[i]);
+        __builtin_prefetch(&probe.slots[hashes[i] >> probe.shift]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        likely[i] = likely_record(&probe, hashes[i]);
+        __builtin_prefetch(likely[i]);
+        __builtin_prefetch((const uint8_t *)(likely[i] + 1) + sizeof(KeyHead));
+    }
+    for (size_t i = 0; i < count; i++) {
+        Record *record = likely[i];
+        if (UNLIKELY(!holds_short_key(record, keys[i])) &&
+            !(record = find_or_add(table, keys[i], hashes[i])))
+            return i;
+        states[i] = state_of(record, keys[i]);
+    }
+    return count;
+}
+
 size_t table_find(Table *table, const Bytes *keys, size_t count, void **states)
 {
     if (table->bypass)
         return append_unseen(table, keys, count, states);
     if (!table->slots && !grow(table))
         return 0;
-
-    const uint64_t seeds[2] = {table->seeds[0], table->seeds[1]}, *slots = table->slots;
-    const uint8_t *base = table->heap->base;
-    const unsigned shift = 32 - table->bits;
-    const size_t mask = ((size_t)1 << table->bits) - 1;
-    uint32_t hashes[TABLE_BATCH];
-    Record *likely[TABLE_BATCH];
-
-    /* Each pass starts the loads that the next one needs. */
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_key(seeds, keys[i], key_head(keys[i]));
-        __builtin_prefetch(&slots[hashes[i] >> shift]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        size_t at = hashes[i] >> shift;
-        while (UNLIKELY(slots[at] >> 32 != hashes[i]) && slots[at])
-            at = (at + 1) & mask;
-        likely[i] = heap_record(base, (Locator)slots[at]);
-        __builtin_prefetch(likely[i]);
-        __builtin_prefetch((const uint8_t *)likely[i] + sizeof(Record) + sizeof(KeyHead));
-    }
     table->lookups += count;
-    for (size_t i = 0; i < count; i++) {
-        Bytes key = keys[i];
-        Record *record = likely[i];
-        const uint8_t *stored = record_key(record).data;
-        KeyHead used = key_head_mask(key.size);
-        uint64_t differs = ((load_le64(stored) ^ load_le64(key.data)) & used.first) |
-                           ((load_le64(stored + 8) ^ load_le64(key.data + 8)) & used.second) |
-                           (record->key_size ^ key.size);
-        if (UNLIKELY(differs || key.size - 1 >= sizeof used)) {
-            record = find_or_add(table, key, hashes[i]);
-            if (!record)
-                return i;
-        }
-        states[i] = (uint8_t *)(record + 1) + round_up(key.size, 8);
-    }
-    return count;
+    return look_up(table, keys, count, states);
 }
