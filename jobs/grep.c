@@ -1,9 +1,7 @@
 /* The `grep` job: counts the matches of a pattern, or of one of its groups, as Hadoop's does. */
 #include "engine/fields/layout.h"
+#include "engine/fields/pattern.h"
 #include "jobs/counting.h"
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
 
 #include <errno.h>
 
@@ -11,7 +9,7 @@ enum { FIRST_STACK = 32 * KIB };
 
 typedef struct GrepJob {
     CountingJob counting;
-    pcre2_code *pattern;
+    const pcre2_code *pattern;
     uint32_t group;
 } GrepJob;
 
@@ -35,13 +33,11 @@ static bool count_found(Task *task)
 
 static bool fail_to_match(Task *task, const Batch *batch, size_t index, int status)
 {
-    PCRE2_UCHAR reason[128];
-    pcre2_get_error_message(status, reason, sizeof reason);
     return fail(task->error, ERROR_DATA,
                 "%s: the pattern cannot be matched against the record at %s %llu (%s); write it "
                 "to backtrack less, with ++ or (?>...)",
                 batch->file ? file_label(batch->file) : "the input", batch->file ? "byte" : "row",
-                (unsigned long long)batch->positions[index], (const char *)reason);
+                (unsigned long long)batch->positions[index], pattern_reason(status).text);
 }
 
 /* After an empty match the search moves on by a character, as Java's does. */
@@ -151,30 +147,11 @@ static void *start_worker(const Job *job, Task *task)
     return matcher;
 }
 
-static void free_pattern(void *pattern)
-{
-    pcre2_code_free(pattern);
-}
-
 static bool compile(GrepJob *job, Options *options)
 {
     Bytes text = option_bytes(options, "pattern", bytes_of(""));
-    if (!options_ok(options))
-        return false;
-    int status;
-    PCRE2_SIZE offset;
-    job->pattern = pcre2_compile(text.data, text.size,
-                                 PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C,
-                                 &status, &offset, NULL);
-    if (!job->pattern && status == PCRE2_ERROR_HEAP_FAILED)
-        return fail_system(options->error, ENOMEM, "cannot compile the pattern");
-    if (!job->pattern) {
-        PCRE2_UCHAR reason[128];
-        pcre2_get_error_message(status, reason, sizeof reason);
-        return options_fail(options, "pattern", "%s, at offset %zu", (const char *)reason, offset);
-    }
-    pcre2_jit_compile(job->pattern, PCRE2_JIT_COMPLETE); /* if it fails, the interpreter runs */
-    return arena_defer(options->arena, free_pattern, job->pattern, options->error);
+    job->pattern = options_ok(options) ? pattern_compile(options, "pattern", text) : NULL;
+    return job->pattern;
 }
 
 static Job *configure(const JobType *type, Options *options, const Plan *plan)

@@ -80,12 +80,9 @@ static bool test_pattern(const Condition *condition, Vector vector, size_t count
                          ? PCRE2_ERROR_NOMATCH
                          : pcre2_match(condition->pattern, text.data, text.size, 0, 0, match, NULL);
         fails[i] |= result < 0;
-        if (result < PCRE2_ERROR_NOMATCH) {
-            PCRE2_UCHAR message[128];
-            pcre2_get_error_message(result, message, sizeof message);
+        if (result < PCRE2_ERROR_NOMATCH)
             return fail(error, ERROR_DATA, "cannot match %s: %s; simplify the pattern",
-                        condition->column.name, message);
-        }
+                        condition->column.name, pattern_reason(result).text);
     }
     return true;
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "engine/fields/layout.h"
-
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#include "engine/fields/pattern.h"
 
 typedef enum Test {
     TEST_EQUAL,
@@ -37,7 +35,7 @@ struct Condition {
     Place place;
     const Value *values; /* sorted */
     size_t value_count;  /* an equality with a number that the column cannot hold has none */
-    pcre2_code *pattern;
+    const pcre2_code *pattern;
 };
 
 /* Sets the condition's column and place, or fails through `options`. */

@@ -2,7 +2,6 @@
 
 #include "engine/fields/decode.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -162,32 +161,13 @@ static bool read_values(const Reading *reading, Condition *condition, json_t *js
     return true;
 }
 
-static void free_pattern(void *pattern)
-{
-    pcre2_code_free(pattern);
-}
-
 static bool read_pattern(const Reading *reading, Condition *condition, json_t *json)
 {
     Options *options = reading->options;
     if (condition->column.kind != VALUE_TEXT || !json_is_string(json))
         return options_fail(options, reading->key, "matches takes a text field and a pattern");
-    Bytes text = string_bytes(json);
-    int code;
-    size_t offset;
-    condition->pattern = pcre2_compile(text.data, text.size, PCRE2_UTF | PCRE2_MATCH_INVALID_UTF,
-                                       &code, &offset, NULL);
-    if (!condition->pattern && code == PCRE2_ERROR_HEAP_FAILED)
-        return fail_system(options->error, ENOMEM, "cannot compile the pattern");
-    if (!condition->pattern) {
-        PCRE2_UCHAR message[128];
-        pcre2_get_error_message(code, message, sizeof message);
-        return options_fail(options, reading->key, "the pattern \"%s\" is wrong at offset %zu: %s",
-                            json_string_value(json), offset, message);
-    }
-    /* Where there is no JIT compiler, matching is only slower. */
-    pcre2_jit_compile(condition->pattern, PCRE2_JIT_COMPLETE);
-    return arena_defer(options->arena, free_pattern, condition->pattern, options->error);
+    condition->pattern = pattern_compile(options, reading->key, string_bytes(json));
+    return condition->pattern;
 }
 
 static bool read_test(const Reading *reading, Condition *condition, json_t *json)
