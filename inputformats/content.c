@@ -2,7 +2,7 @@
 
 #include "engine/fields/layout.h"
 
-enum { SAMPLE = 32, TAR_MAGIC_AT = 257, LONGEST_HEAD = TAR_MAGIC_AT + 8 };
+enum { SAMPLE_CHARACTERS = 16, TAR_MAGIC_AT = 257, LONGEST_HEAD = TAR_MAGIC_AT + 8 };
 
 typedef struct Signature {
     const char *magic; /* '?' is any byte */
@@ -37,40 +37,56 @@ static bool matches(Bytes head, const Signature *signature)
     return true;
 }
 
-/* Whether the bytes are ASCII text with a NUL before each character, or after each. */
-static bool alternates_with_nul(Bytes head)
+static bool is_ascii_text(uint8_t byte)
 {
-    size_t nul = head.size && head.data[0];
-    for (size_t i = 0; i + 1 < head.size; i += 2) {
-        uint8_t character = head.data[i + 1 - nul];
-        if (head.data[i + nul] || !((character >= ' ' && character < 127) || character == '\t' ||
-                                    character == '\n' || character == '\r'))
-            return false;
-    }
-    return head.size >= 4;
+    return (byte >= ' ' && byte < 127) || byte == '\t' || byte == '\n' || byte == '\r';
 }
 
-static bool is_utf16(Bytes head, bool may_be_binary)
+/* Whether the bytes are ASCII text with each character filled out to `width` with NULs. */
+static bool is_widened_ascii(Bytes head, size_t width)
 {
-    bool has_mark = bytes_start_with(head, bytes_of("\xff\xfe")) ||
-                    bytes_start_with(head, bytes_of("\xfe\xff"));
-    if (has_mark)
-        return !may_be_binary || alternates_with_nul(bytes_from(head, 2));
-    return head.size >= (may_be_binary ? SAMPLE : 8) && alternates_with_nul(head);
+    size_t place = head.size && !head.data[0] ? width - 1 : 0;
+    for (size_t i = 0; i < head.size - head.size % width; i++)
+        if (i % width == place ? !is_ascii_text(head.data[i]) : head.data[i])
+            return false;
+    return head.size >= 2 * width;
+}
+
+/* UTF-16 or UTF-32, by `width`. Binary records need stronger evidence than lines. */
+static bool is_wide_text(Bytes head, size_t width, bool may_be_binary)
+{
+    static const uint8_t marks[] = {0xff, 0xfe, 0, 0, 0xfe, 0xff};
+    if (bytes_start_with(head, (Bytes){marks, width}) ||
+        bytes_start_with(head, (Bytes){marks + sizeof marks - width, width}))
+        return !may_be_binary || is_widened_ascii(bytes_from(head, width), width);
+    return head.size >= (may_be_binary ? SAMPLE_CHARACTERS : 4) * width &&
+           is_widened_ascii(head, width);
+}
+
+static const Signature *find_wide_text(Bytes bytes, bool may_be_binary)
+{
+    static const Signature wide[] = {
+        {.size = 4, .what = "UTF-32 text", .way_out = "save it as UTF-8"},
+        {.size = 2, .what = "UTF-16 text", .way_out = "save it as UTF-8"},
+    };
+    for (size_t i = 0; i < COUNT_OF(wide); i++) {
+        Bytes head = {bytes.data, MIN(bytes.size, SAMPLE_CHARACTERS * wide[i].size)};
+        if (is_wide_text(head, wide[i].size, may_be_binary))
+            return &wide[i];
+    }
+    return NULL;
 }
 
 bool check_content(const FileInput *input, Source *source, bool may_be_binary)
 {
-    static const Signature utf16 = {.what = "UTF-16 text", .way_out = "save it as UTF-8"};
     if (!input->check_content)
         return true;
     if (!source_fill(source, LONGEST_HEAD))
         return false;
-    Bytes head = {source->bytes.data, MIN(source->bytes.size, SAMPLE)};
     /* Records may be in UTF-16 on purpose; lines may not, and their formats refuse it by name. */
     const Layout *layout = input->input.layout;
     bool has_encoding = may_be_binary && layout && layout->encoding;
-    const Signature *found = !has_encoding && is_utf16(head, may_be_binary) ? &utf16 : NULL;
+    const Signature *found = has_encoding ? NULL : find_wide_text(source->bytes, may_be_binary);
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (matches(source->bytes, &signatures[i]))
             found = &signatures[i];

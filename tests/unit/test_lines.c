@@ -130,6 +130,9 @@ TEST(other_content_is_named_and_not_counted)
         const char *cause;
     } cases[] = {{{(const uint8_t *)"\xff\xfeh\0i\0", 6}, "in holds UTF-16"},
                  {{(const uint8_t *)"\0a\0b\0c\0\n", 8}, "in holds UTF-16"},
+                 {{(const uint8_t *)"\xff\xfe\0\0h\0\0\0", 8}, "in holds UTF-32"},
+                 {{(const uint8_t *)"\0\0\xfe\xff\0\0\0h", 8}, "in holds UTF-32"},
+                 {{(const uint8_t *)"o\0\0\0n\0\0\0e\0\0\0\n\0\0\0", 16}, "in holds UTF-32"},
                  {{(const uint8_t *)"\x1f\x8b\x08\0", 4}, "ends in .gz"},
                  {{(const uint8_t *)"BZh91AY&SY", 10}, "ends in .bz2"},
                  {{(const uint8_t *)"SEQ\x06\x19", 5}, "use format sequence"}};
