@@ -4,6 +4,10 @@
 #include "engine/io/folder.h"
 
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <utf8proc.h>
 
 enum { REPLACEMENT_CHARACTER = 0xfffd };
@@ -19,6 +23,22 @@ static bool lists_bad_records(const Plan *plan, const char *path)
     return false;
 }
 
+/* A document is written last, so what would stop it is better found before the work is done. */
+static bool check_writable(const char *flag, const char *path, Error *error)
+{
+    struct stat status;
+    if (!stat(path, &status) && S_ISDIR(status.st_mode))
+        return fail(error, ERROR_USAGE, "%s %s is a folder; name a file", flag, path);
+    char copy[PATH_MAX + 1];
+    snprintf(copy, sizeof copy, "%s", path);
+    /* The nearest folder that exists decides, since those below it are made. */
+    for (char *place = copy; access(place, W_OK); place = dirname(place))
+        if (errno != ENOENT || !strcmp(place, "."))
+            return fail(error, ERROR_USAGE, "%s %s cannot be written: %s; choose another place",
+                        flag, path, strerror(errno));
+    return true;
+}
+
 bool document_check_path(const char *flag, const char *path, const PlanRequest *request,
                          const Plan *plan, Error *error)
 {
@@ -29,13 +49,18 @@ bool document_check_path(const char *flag, const char *path, const PlanRequest *
                        : plan_reads_file(plan, path)   ? "an input"
                        : lists_bad_records(plan, path) ? "bad_records.path"
                                                        : NULL;
-    return !what ||
-           fail(error, ERROR_USAGE, "%s would overwrite %s, which is %s; choose another name", flag,
-                path, what);
+    if (what)
+        return fail(error, ERROR_USAGE, "%s would overwrite %s, which is %s; choose another name",
+                    flag, path, what);
+    return check_writable(flag, path, error);
 }
 
 FILE *document_open(const char *path, Error *error)
 {
+    char copy[PATH_MAX + 1];
+    snprintf(copy, sizeof copy, "%s", path);
+    if (!folder_make(dirname(copy), error))
+        return NULL;
     FILE *out = fopen(path, "we");
     if (!out)
         error_set_system(error, errno, "cannot create %s", path);

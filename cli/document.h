@@ -6,10 +6,12 @@
 
 #include <stdio.h>
 
-/* Refuses a `path`, given with `flag`, that is an input or the job file. Accepts NULL. */
+/* Refuses a `path`, given with `flag`, that the job reads or that cannot be written. Accepts
+ * NULL. */
 MUST_CHECK bool document_check_path(const char *flag, const char *path, const PlanRequest *request,
                                     const Plan *plan, Error *error);
 
+/* Makes the folders on the way to `path`. */
 MUST_CHECK FILE *document_open(const char *path, Error *error);
 MUST_CHECK bool document_close(FILE *out, const char *path, Error *error);
 

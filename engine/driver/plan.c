@@ -169,8 +169,11 @@ static void choose_codec(Plan *plan, Options *options)
 {
     const char *name = option_string(options, "codec", NULL);
     bool compress = name && !option_is_property(options, "codec") && strcasecmp(name, "none");
-    if (option_given(options, "compress"))
+    if (options_ok(options) && option_given(options, "compress")) {
         compress = option_bool(options, "compress", compress);
+        if (!options_ok(options))
+            error_append(options->error, "; to choose a codec, set output.codec");
+    }
     if (!compress)
         return;
     Error error = {0};

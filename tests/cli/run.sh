@@ -138,6 +138,23 @@ test_the_report_has_hadoops_counters() {
         .REDUCE_INPUT_GROUPS, .REDUCE_OUTPUT_RECORDS, .BYTES_READ]' report.json)" '[2,3,2,2,6]'
 }
 
+test_a_report_gets_its_folder_or_is_refused_before_the_run() {
+    make_job
+    minimr run -q job.json --report new/folder/report.json >/dev/null
+    expect_equal "$(jq -r .status new/folder/report.json)" succeeded
+    expect_status 2 minimr run job.json -o out --report new
+    expect_in stderr '--report new is a folder'
+    expect_status 2 minimr run job.json -o out --report in/report.json
+    expect_in stderr 'in/report.json cannot be written: Not a directory'
+    [[ ! -e out ]] || fail 'the job ran'
+}
+
+test_a_codec_given_as_compress_is_pointed_to_its_key() {
+    make_job
+    expect_status 2 minimr run job.json -D output.compress=gzip
+    expect_in stderr 'to choose a codec, set output.codec'
+}
+
 test_a_report_never_overwrites_what_the_job_reads() {
     make_job
     ln -s in link
