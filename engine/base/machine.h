@@ -18,6 +18,9 @@ bool machine_has_avx2(void);
 /* Seconds on a clock that never goes back. */
 double clock_seconds(void);
 
+/* Processor time that the calling thread has used. */
+double thread_seconds(void);
+
 uint64_t peak_resident_bytes(void);
 
 /* Differs from call to call and cannot be foreseen by whoever made the input. */

@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 /* Small enough that an arena per split costs nothing, large enough to amortise malloc. */
 enum { BLOCK_SIZE = 8 * KIB };
@@ -160,20 +159,4 @@ Buffer *arena_buffer(Arena *arena, Error *error)
 {
     Buffer *buffer = ARENA_NEW(arena, Buffer, error);
     return buffer && arena_defer(arena, release_buffer, buffer, error) ? buffer : NULL;
-}
-
-void *region_map(size_t size, Error *error)
-{
-    void *region = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (region == MAP_FAILED)
-        return out_of_memory(size, error);
-    madvise(region, size, MADV_HUGEPAGE); /* only advice: small pages work too */
-    return region;
-}
-
-void region_unmap(void *region, size_t size)
-{
-    if (region)
-        munmap(region, size);
 }

@@ -69,7 +69,3 @@ void buffer_free(Buffer *buffer);
 
 /* An empty buffer that is freed with the arena. */
 MUST_CHECK Buffer *arena_buffer(Arena *arena, Error *error);
-
-/* Address space that becomes resident only as it is touched, in huge pages where possible. */
-MUST_CHECK void *region_map(size_t size, Error *error);
-void region_unmap(void *region, size_t size);

@@ -109,6 +109,7 @@ bool emit_states(Task *task, const Bytes *keys, size_t count, UpdateStates *upda
     for (size_t done = 0; done < count;) {
         void *states[TABLE_BATCH];
         size_t wanted = MIN(count - done, TABLE_BATCH), before = collector->heap.count;
+        region_advance(&collector->region, collector->heap.used);
         size_t found = table_find(&collector->table, keys + done, wanted, states);
         task->counters[COUNTER_COMBINE_OUTPUT_RECORDS] += collector->heap.count - before;
         update(context, done, states, found);

@@ -84,13 +84,14 @@ bool collector_merge_down(Collector *collector, size_t goal)
 
 static bool map_heap(Collector *collector)
 {
-    collector->heap.base = region_map(collector->heap.capacity, collector->task->error);
-    return collector->heap.base;
+    bool ok = region_map(&collector->region, collector->heap.capacity, collector->task->error);
+    collector->heap.base = collector->region.base;
+    return ok;
 }
 
 static void unmap_heap(Collector *collector)
 {
-    region_unmap(collector->heap.base, collector->heap.capacity);
+    region_unmap(&collector->region);
     collector->heap.base = NULL;
 }
 
@@ -124,6 +125,7 @@ static bool sort_records(Collector *collector, SortedRun *run)
 {
     Heap *heap = &collector->heap;
     Task *task = collector->task;
+    region_fill(&collector->region, heap->capacity - heap_sort_bytes(heap->count), heap->capacity);
     *run = run_in_heap(heap, sort_heap(heap, collector->order, collector->parts, task->stop));
     return task_continue(task);
 }
@@ -142,12 +144,21 @@ bool collector_drain(Collector *collector)
     return merge_some(collector, SIZE_MAX) && map_heap(collector);
 }
 
+static bool keep_in_memory(Collector *collector)
+{
+    const Heap *heap = &collector->heap;
+    SortedRun run;
+    if (!sort_records(collector, &run))
+        return false;
+    /* What the table and the sort are done with can hold the output's page cache. */
+    region_release(&collector->region, heap->used, heap->capacity - heap->count * sizeof(Locator));
+    return runs_keep(&collector->runs, run);
+}
+
 bool collector_finish(Collector *collector, bool spill)
 {
-    SortedRun run;
     if (!spill)
-        return !collector->heap.count ||
-               (sort_records(collector, &run) && runs_keep(&collector->runs, run));
+        return !collector->heap.count || keep_in_memory(collector);
     bool ok = collector_drain(collector);
     unmap_heap(collector);
     return ok;

@@ -5,6 +5,7 @@
  * It must not move. Failures go to its Task's Error. */
 #pragma once
 
+#include "engine/base/region.h"
 #include "engine/shuffle/runs.h"
 #include "engine/shuffle/table.h"
 
@@ -13,6 +14,7 @@ struct Collector {
     Task *task;
     const KeyOrder *order;
     size_t parts;
+    Region region; /* of the heap */
     Heap heap;
     Table table;
     RunList runs;
@@ -36,6 +38,7 @@ MUST_CHECK bool collector_drain(Collector *collector);
 MUST_CHECK static inline Record *collector_add(Collector *collector, size_t key_size,
                                                size_t value_size)
 {
+    region_advance(&collector->region, collector->heap.used);
     Record *record = heap_add(&collector->heap, key_size, value_size);
     if (LIKELY(record) || !collector_drain(collector))
         return record;

@@ -2,6 +2,7 @@
  *
  *   collecting:  | records ->                          <- hash slots |
  *   sorting:     | records |          | sort entries | spare entries |
+ *   sorted:      | records |                              | locators |
  *
  * The slots are dead by the time the entries are built, so the two share their space, and the
  * block's size is a hard bound on all three. */
@@ -34,9 +35,14 @@ static inline Record *heap_record(const uint8_t *base, Locator locator)
     return (Record *)(base + 8 * (size_t)locator);
 }
 
+static inline size_t heap_sort_bytes(size_t count)
+{
+    return 2 * sizeof(SortEntry) * count;
+}
+
 static inline bool heap_fits(const Heap *heap, size_t record_bytes, size_t slot_bytes)
 {
-    size_t index_bytes = MAX(slot_bytes, 2 * sizeof(SortEntry) * (heap->count + 1));
+    size_t index_bytes = MAX(slot_bytes, heap_sort_bytes(heap->count + 1));
     return heap->used + record_bytes + 2 * PADDING + index_bytes <= heap->capacity;
 }
 

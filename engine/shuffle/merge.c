@@ -98,8 +98,8 @@ static inline const Record *next_record(Cursor *cursor)
         return NULL;
     const SortedRun *run = cursor->run;
     size_t ahead = MIN(cursor->position + PREFETCH_AHEAD, cursor->end - 1);
-    prefetch_record(heap_record(run->heap_base, (Locator)run->entries[ahead].low));
-    return heap_record(run->heap_base, (Locator)run->entries[cursor->position++].low);
+    prefetch_record(heap_record(run->heap_base, run->locators[ahead]));
+    return heap_record(run->heap_base, run->locators[cursor->position++]);
 }
 
 /* The cursor has no need to read. */

@@ -51,10 +51,10 @@ void runs_free(RunList *list)
     file_release(&list->file);
 }
 
-SortedRun run_in_heap(const Heap *heap, const SortEntry *entries)
+SortedRun run_in_heap(const Heap *heap, const Locator *locators)
 {
     return (SortedRun){.heap_base = heap->base,
-                       .entries = entries,
+                       .locators = locators,
                        .end = heap->count,
                        .bytes = heap->used - HEAP_START};
 }
@@ -70,7 +70,7 @@ bool runs_keep(RunList *list, SortedRun run)
         return false;
     for (size_t i = 0; i < run.mark_count; i++) {
         size_t index = i * run.end / run.mark_count;
-        const Record *record = heap_record(run.heap_base, (Locator)run.entries[index].low);
+        const Record *record = heap_record(run.heap_base, run.locators[index]);
         run.marks[i] = mark_at(list->order, record, index);
     }
     runs_of(list)[runs_count(list)] = run;

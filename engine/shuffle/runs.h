@@ -31,8 +31,8 @@ typedef struct Mark {
 typedef struct SortedRun {
     const File *file; /* NULL for a run in memory */
     const uint8_t *heap_base;
-    const SortEntry *entries;
-    uint64_t start, end; /* positions: offsets in the file, or indexes of entries */
+    const Locator *locators;
+    uint64_t start, end; /* positions: offsets in the file, or indexes of locators */
     uint64_t bytes;
     size_t largest_record; /* of a run in a file */
     Mark *marks;           /* owned; about evenly spaced */
@@ -68,7 +68,7 @@ void runs_init(RunList *list, const KeyOrder *order, size_t index_memory, const 
 void runs_free(RunList *list);
 
 /* A sorted heap as a run without marks. It lasts as long as the heap is left alone. */
-SortedRun run_in_heap(const Heap *heap, const SortEntry *entries);
+SortedRun run_in_heap(const Heap *heap, const Locator *locators);
 
 /* Marks such a run and adds it to the list. */
 MUST_CHECK bool runs_keep(RunList *list, SortedRun run);

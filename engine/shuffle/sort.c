@@ -235,11 +235,26 @@ static void merge_sort(const Sorter *sorter, SortEntry *entries, SortEntry *spar
     }
 }
 
-const SortEntry *sort_heap(Heap *heap, const KeyOrder *order, size_t parts, const atomic_bool *stop)
+/* The entries hold each record's part. */
+static void sort_by_part(const Sorter *sorter, SortEntry *entries, SortEntry *spare, size_t count)
+{
+    radix_sort(sorter, entries, spare, entries, count);
+    for (size_t i = 0, size; i < count && !should_stop(sorter); i += size) {
+        size = count_ties(entries + i, count - i);
+        if (sorter->order->compare) {
+            merge_sort(sorter, entries + i, spare, size);
+        } else {
+            load_keys(sorter, entries + i, size, 0);
+            sort_by_key(sorter, entries + i, spare, size, 0);
+        }
+    }
+}
+
+const Locator *sort_heap(Heap *heap, const KeyOrder *order, size_t parts, const atomic_bool *stop)
 {
     const Sorter sorter = {heap->base, order, heap->out_of_sequence, stop};
     const size_t count = heap->count;
-    SortEntry *entries = (SortEntry *)(heap->base + heap->capacity) - 2 * count;
+    SortEntry *entries = (SortEntry *)(heap->base + heap->capacity - heap_sort_bytes(count));
     SortEntry *spare = entries + count;
 
     bool keys_first = parts == 1 && !order->compare;
@@ -252,19 +267,13 @@ const SortEntry *sort_heap(Heap *heap, const KeyOrder *order, size_t parts, cons
                                 : (SortEntry){record->part, at / 8};
         at += record_size(record);
     }
-    if (keys_first) {
+    if (keys_first)
         sort_by_key(&sorter, entries, spare, count, 0);
-        return entries;
-    }
-    radix_sort(&sorter, entries, spare, entries, count);
-    for (size_t i = 0, size; i < count && !should_stop(&sorter); i += size) {
-        size = count_ties(entries + i, count - i);
-        if (order->compare) {
-            merge_sort(&sorter, entries + i, spare, size);
-        } else {
-            load_keys(&sorter, entries + i, size, 0);
-            sort_by_key(&sorter, entries + i, spare, size, 0);
-        }
-    }
-    return entries;
+    else
+        sort_by_part(&sorter, entries, spare, count);
+
+    Locator *sorted = (Locator *)(spare + count) - count;
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = (Locator)entries[i].low;
+    return sorted;
 }

@@ -5,7 +5,6 @@
 
 #include <stdatomic.h>
 
-/* Gives each record its part, and returns heap->count entries in the order of KeyOrder. They lie
- * in the heap, whose hash slots they destroy. If `stop` turns true the order is left unfinished. */
-const SortEntry *sort_heap(Heap *heap, const KeyOrder *order, size_t parts,
-                           const atomic_bool *stop);
+/* Gives each record its part, and returns their places in the order of KeyOrder. These lie at the
+ * heap's end, and its hash slots are destroyed. If `stop` turns true the order is unfinished. */
+const Locator *sort_heap(Heap *heap, const KeyOrder *order, size_t parts, const atomic_bool *stop);

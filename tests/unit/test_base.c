@@ -1,3 +1,4 @@
+#include "engine/base/region.h"
 #include "engine/base/scan.h"
 #include "engine/base/text.h"
 #include "engine/io/spool.h"
@@ -127,4 +128,23 @@ TEST(a_spool_gives_back_what_it_was_given_from_any_offset)
     }
     CHECK(spool.tail.size <= 1000);
     spool_free(&spool);
+}
+
+TEST(a_region_loses_only_the_whole_steps_that_are_released)
+{
+    const size_t step = REGION_STEP, size = 4 * step + 100;
+    Error error = {0};
+    Region region;
+    REQUIRE(region_map(&region, size, &error));
+    memset(region.base, 1, size);
+    region_advance(&region, size);
+    region_fill(&region, 0, size);
+    region_release(&region, 1, 2 * step - 1);
+    CHECK(!memchr(region.base, 0, size));
+
+    region_release(&region, step + 1, size - 101);
+    CHECK(memchr(region.base, 0, size) == region.base + 2 * step);
+    CHECK(memchr(region.base + 2 * step, 1, size - 2 * step) == region.base + 3 * step);
+    CHECK(!memchr(region.base + 3 * step, 0, size - 3 * step));
+    region_unmap(&region);
 }
