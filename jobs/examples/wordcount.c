@@ -8,14 +8,18 @@ static const bool is_blank[256] = {[' '] = 1, ['\t'] = 1, ['\n'] = 1, ['\r'] = 1
 
 static void map(mr_context *context, mr_value offset, mr_value line)
 {
-    const char *at = line.data, *end = at + line.size;
-    while (at < end) {
-        const char *word = at;
-        while (at < end && !is_blank[(unsigned char)*at])
-            at++;
-        if (at > word)
-            mr_emit(context, mr_text(word, at - word), mr_integer(1));
-        at += at < end;
+    for (size_t at = 0, start = 0; at <= line.size;) {
+        /* Listing blanks first spares the processor a wrong guess at the end of each word. */
+        size_t blanks[256], count = 0;
+        for (; at < line.size && count < 255; at++) {
+            blanks[count] = at;
+            count += is_blank[(unsigned char)line.data[at]];
+        }
+        if (at == line.size)
+            blanks[count++] = at++;
+        for (size_t i = 0; i < count; start = blanks[i++] + 1)
+            if (blanks[i] > start)
+                mr_emit(context, mr_text(line.data + start, blanks[i] - start), mr_integer(1));
     }
 }
 

@@ -20,7 +20,8 @@ test_word_count_agrees_with_the_built_in() {
     copy_examples
     expect_status 0 minimr run wordcount.json
     expect_in stdout $'the\t4'
-    printf ' a\tb  \xc3\xa9\fa\v\r\n\nlast' >odd.txt
+    for words in 254 255 256 600; do seq -s ' ' "$words"; done >odd.txt
+    printf ' a\tb  \xc3\xa9\fa\v\r\n\n%255s\nlast' '' >>odd.txt
     echo '{"input": {}, "job": {"type": "wordcount"}, "reducers": 3}' >builtin.json
     minimr run -q builtin.json -i odd.txt -i "$SOURCE_DIR/LICENSE" -o builtin
     minimr run -q wordcount.json -i odd.txt -i "$SOURCE_DIR/LICENSE" -o plugin -D reducers=3
