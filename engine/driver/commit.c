@@ -1,6 +1,7 @@
 #include "engine/driver/commit.h"
 
 #include "engine/base/machine.h"
+#include "engine/io/codec.h"
 #include "engine/io/folder.h"
 
 #include <errno.h>
@@ -19,6 +20,19 @@ static bool starts_with(const char *text, const char *prefix)
     return !strncmp(text, prefix, strlen(prefix));
 }
 
+/* Such as part-00000 or part-r-00012.gz, but not a user's part-list.txt or part-r-00000.bak. */
+static bool is_part_name(const char *name)
+{
+    if (!starts_with(name, "part-"))
+        return false;
+    name += strlen("part-");
+    if (starts_with(name, "m-") || starts_with(name, "r-"))
+        name += strlen("m-");
+    size_t digits = strspn(name, "0123456789");
+    const Codec *codec = codec_for_path(name);
+    return digits >= 5 && !strcmp(name + digits, codec ? codec->suffix : "");
+}
+
 typedef struct Contents {
     const char *shown; /* the folder's name in messages */
     bool has_parts, has_success;
@@ -33,7 +47,7 @@ static bool check_entry(void *context, int folder, const char *name, Error *erro
     bool is_success = !strcmp(name, "_SUCCESS");
     contents->has_success |= is_success;
     contents->has_parts |= !is_success;
-    if ((is_success || is_checksum || starts_with(name, "part-")) &&
+    if ((is_success || is_checksum || is_part_name(name)) &&
         (fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISDIR(status.st_mode)))
         return true;
     return fail(error, ERROR_OUTPUT_EXISTS,
@@ -165,6 +179,18 @@ static bool make_staging(OutputFolder *folder, const char *prefix, Error *error)
     }
 }
 
+/* A result is no more public than the one that it replaces. fchmod fails only on file systems
+ * that keep no modes. */
+static void inherit_access(const OutputFolder *folder)
+{
+    struct stat earlier;
+    if (lstat(folder->target, &earlier))
+        return;
+    mode_t mode = (earlier.st_mode & ALLPERMS) | S_IRWXU;
+    bool has_same_group = !fchown(folder->lock.fd, (uid_t)-1, earlier.st_gid);
+    fchmod(folder->lock.fd, has_same_group ? mode : mode & ~(mode_t)S_IRWXG);
+}
+
 bool output_folder_open(OutputFolder *folder, const Plan *plan, Error *error)
 {
     *folder = (OutputFolder){.plan = plan, .lock = FILE_CLOSED};
@@ -173,8 +199,12 @@ bool output_folder_open(OutputFolder *folder, const Plan *plan, Error *error)
     Sweep sweep = {
         arena_printf(&folder->arena, error, ".%.200s.minimr-", path_name(folder->target))};
     bool exists;
-    return sweep.prefix && folder_each(folder->parent, clear_if_abandoned, &sweep, error) &&
-           check_target(folder, &exists, error) && make_staging(folder, sweep.prefix, error);
+    if (!sweep.prefix || !folder_each(folder->parent, clear_if_abandoned, &sweep, error) ||
+        !check_target(folder, &exists, error) || !make_staging(folder, sweep.prefix, error))
+        return false;
+    if (exists)
+        inherit_access(folder);
+    return true;
 }
 
 static bool mark_success(OutputFolder *folder, Error *error)

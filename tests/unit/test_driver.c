@@ -183,12 +183,40 @@ TEST(an_output_folder_is_replaced_only_if_a_job_wrote_it)
     CHECK_CONTAINS(write_to("link", "deep/out", true)->text, "holds the input link/part-m-00000");
     write_text("deep/out/notes.txt", "mine");
     CHECK_CONTAINS(write_to("one", "deep/out", true)->text, "holds notes.txt, which no job wrote");
-    write_text("parts/part-list.txt", "mine");
+    write_text("parts/part-00000", "mine");
     CHECK_CONTAINS(write_to("one", "parts", true)->text, "has no _SUCCESS");
     CHECK_CONTAINS(write_to("one", "two", true)->text, "is not a folder");
     CHECK(!mkdir("empty", 0777));
     CHECK_INT(write_to("one", "empty", false)->error.kind, ERROR_OUTPUT_EXISTS);
     CHECK_TEXT(write_to("one", "empty", true)->text, "");
+}
+
+TEST(a_users_file_is_not_taken_for_a_part)
+{
+    static const char *const mine[] = {"part-list.txt",     "part-1",
+                                       "part-r-00000.bak",  "part-r-00000 (copy)",
+                                       "part-00000.csv.gz", "part-x-00000"};
+    static const char *const parts[] = {"part-00000", "part-r-00001.gz", "part-m-123456.zst",
+                                        ".part-00000.crc", "_SUCCESS"};
+    write_text("in", "1");
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        write_text(format("out/%s", parts[i]), "");
+    for (size_t i = 0; i < COUNT_OF(mine); i++) {
+        write_text(format("out/%s", mine[i]), "mine");
+        CHECK_CONTAINS(write_to("in", "out", true)->text, format("holds %s, which no", mine[i]));
+        CHECK(!unlink(format("out/%s", mine[i])));
+    }
+    CHECK_TEXT(write_to("in", "out", true)->text, "");
+}
+
+TEST(a_private_output_folder_stays_private)
+{
+    struct stat status;
+    write_text("in", "1");
+    REQUIRE(!mkdir("out", 0) && !chmod("out", 0710));
+    CHECK_TEXT(write_to("in", "out", true)->text, "");
+    REQUIRE(!stat("out", &status));
+    CHECK_INT(status.st_mode & ALLPERMS, 0710);
 }
 
 TEST(what_a_killed_run_left_is_cleared_and_a_live_ones_is_not)
