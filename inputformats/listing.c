@@ -184,10 +184,20 @@ static bool add_matches(Listing *listing, const char *pattern, const char *shown
     return !failed(error);
 }
 
+/* It is always read as a stream, but a file behind it must be known, so as not to be written. */
+static bool add_standard_input(Listing *listing, Error *error)
+{
+    struct stat status;
+    if (fstat(STDIN_FILENO, &status))
+        return fail_system(error, errno, "cannot read standard input");
+    status.st_mode = S_IFIFO;
+    return add_file(listing, "-", &status, error);
+}
+
 static bool add_pattern(Listing *listing, const char *pattern, Error *error)
 {
     if (!strcmp(pattern, "-"))
-        return add_file(listing, "-", &(struct stat){0}, error);
+        return add_standard_input(listing, error);
     const char *path = path_join(listing->arena, listing->input->folder, pattern, error);
     if (!path || !(path = without_final_slashes(listing->arena, path, error)))
         return false;

@@ -235,10 +235,12 @@ static bool find_program(Program *program, const Belongings *belongings, Options
         found = find_on_path(belongings, word, home, options);
     if (!found)
         return fail_to_find(program, path, options);
-    options_depend_on(options, path);
+    /* An argument may be the script, or a file that it reads. */
+    for (char **each = program->argv; *each; each++)
+        options_depend_on(options, path_join(options->arena, home, *each, options->error));
     program->argv[0] = (char *)found;
     program->folder = belongings->file_count ? NULL : home;
-    return true;
+    return options_ok(options);
 }
 
 static ProgramKind kind_named(const char *text, const char *role)

@@ -196,9 +196,9 @@ test_the_bar_shows_how_much_is_done() {
 expect_kept() {
     echo "$2" >job.json
     cp "$1" copy
-    expect_status 2 minimr run job.json --report "$1"
+    expect_status 2 minimr run job.json --report "$1" <in
     expect_in stderr 'would overwrite'
-    expect_status 2 minimr run job.json -D bad_records.limit=1 -D "bad_records.path=$1"
+    expect_status 2 minimr run job.json -D bad_records.limit=1 -D "bad_records.path=$1" <in
     expect_in stderr 'is also an input'
     cmp "$1" copy
 }
@@ -212,6 +212,8 @@ test_nothing_overwrites_the_other_files_that_a_job_reads() {
     expect_kept job.json '{"input": {"paths": "in"}}'
     expect_kept book '{"input": {"paths": "in", "copybook": "book"}}'
     expect_kept mapper "$streaming"' "mapper": "mapper"}}'
+    expect_kept mapper "$streaming"' "mapper": "sh mapper"}}'
+    expect_kept in '{"input": {"paths": "-"}}'
     expect_kept book "$streaming"' "mapper": "cat", "files": "book"}}'
     expect_status 2 minimr run job.json -D job.log=in
     expect_in stderr 'job.log: in is also an input'
