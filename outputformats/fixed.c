@@ -11,6 +11,8 @@ static const OptionSpec fixed_options[] = {
     {"fields"}, {"copybook"}, {"encoding"}, {"record_length"}, {"delimiter"}, {0},
 };
 
+static const Column whole_record = {.kind = VALUE_TEXT};
+
 bool fixed_fail(Error *error, const char *place, const Column *column, const Value *value,
                 const char *reason)
 {
@@ -56,7 +58,6 @@ static bool copy_records(Writer *writer, const Bytes *records, size_t stride, si
 
 static bool shape_record(Writer *writer, Bytes record)
 {
-    static const Column text = {.kind = VALUE_TEXT};
     const FixedOutput *output = (const FixedOutput *)writer->output;
     Buffer *out = writer->out;
     Error *error = writer->task->error;
@@ -76,7 +77,7 @@ static bool shape_record(Writer *writer, Bytes record)
         out->size = start + length;
     }
     if (fault)
-        return fixed_fail(error, "a record", &text, &(Value){.bytes = record}, fault);
+        return fixed_fail(error, "a record", &whole_record, &(Value){.bytes = record}, fault);
     return buffer_append(out, output->delimiter.data, output->delimiter.size, error);
 }
 
@@ -93,6 +94,13 @@ static bool write_records(Writer *writer, const Bytes *records, size_t stride, s
 
 static bool write_values(Writer *writer, const Pair *pairs, size_t count)
 {
+    bool has_text_keys = writer->task->plan->job->result.key_type == WRITABLE_TEXT;
+    for (size_t i = 0; has_text_keys && i < count; i++)
+        if (pairs[i].key.size && !pairs[i].value.size)
+            return fixed_fail(writer->task->error, "a record", &whole_record,
+                              &(Value){.bytes = pairs[i].key},
+                              "it is a key with no value, and only values are written; print a tab "
+                              "before it, or name key in output.fields");
     return write_records(writer, &pairs->value, sizeof *pairs, count);
 }
 

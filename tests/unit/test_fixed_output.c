@@ -121,6 +121,17 @@ TEST(a_value_that_does_not_fit_fails_the_job)
     CHECK_CONTAINS(convert(format("%059d", 0), TEXT, "'length': 3", "")->text, "0...\" to field");
 }
 
+TEST(a_line_that_is_all_key_is_not_dropped)
+{
+    static const char job[] = "{'input': {'paths': 'in'}, 'job': {'type': 'streaming', 'mapper': "
+                              "'cat'}, 'output': {'format': 'fixed'%s}}";
+    write_text("in", "AA12\n");
+    CHECK_CONTAINS(run(job, "")->text, "\"AA12\" to a record: it is a key with no value");
+    CHECK_TEXT(run(job, ", 'fields': [{'name': 'key', 'length': 5}]")->text, "AA12 ");
+    write_text("in", "\tAA12\n");
+    CHECK_TEXT(run(job, "")->text, "AA12");
+}
+
 static const Outcome *convert_double(double real, const char *to)
 {
     write_file("in", (Bytes){(const uint8_t *)&real, sizeof real});
