@@ -1,6 +1,7 @@
 #include "inputformats/lines.h"
 
 #include "engine/base/machine.h"
+#include "engine/fields/layout.h"
 #include "inputformats/content.h"
 #include "inputformats/line_ends.h"
 
@@ -57,9 +58,48 @@ static bool skip_line(LineReader *reader, uint64_t give_up)
     }
 }
 
+bool is_only_line_ends(Bytes bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i] != '\n' && bytes.data[i] != '\r' && bytes.data[i] != DOS_END_OF_FILE)
+            return false;
+    return true;
+}
+
 static bool is_exhausted(const Source *source)
 {
     return source->ended && !source->bytes.size;
+}
+
+/* With fields, empty lines are passed over anyway. So whoever skips only such lines has miscounted,
+ * and a header or a trailer is about to be read as data. */
+static bool skips_empty_lines_anyway(const LineInput *input)
+{
+    return layout_has_fields(input->files.input.layout) && !input->delimiter.size;
+}
+
+static bool refuse_empty_skip(const Source *source, const char *place, const char *key)
+{
+    return fail(source->task->error, ERROR_DATA,
+                "%s %s with an empty line, and %s would skip nothing else; remove that line, or "
+                "count it too",
+                file_label(source->file), place, key);
+}
+
+static bool skip_first_lines(LineReader *reader)
+{
+    Source *source = &reader->source;
+    bool all_empty = reader->input->skip_first && skips_empty_lines_anyway(reader->input);
+    for (uint64_t i = 0; i < reader->input->skip_first && !is_exhausted(source); i++) {
+        if (!source_fill(source, 1))
+            return false;
+        all_empty &= is_only_line_ends((Bytes){source->bytes.data, MIN(source->bytes.size, 1)});
+        if (!skip_line(reader, UINT64_MAX))
+            return false;
+    }
+    return !all_empty ||
+           (source_fill(source, 1) &&
+            (is_exhausted(source) || refuse_empty_skip(source, "starts", "skip_lines")));
 }
 
 /* At offset 0: checks the content, and consumes a byte order mark and the lines to be skipped. */
@@ -71,10 +111,7 @@ static bool skip_preamble(LineReader *reader)
     if (bytes_start_with(source->bytes, UTF8_BOM))
         source_consume(source, UTF8_BOM.size);
     reader->after_mark = source->offset && !reader->input->skip_first;
-    for (uint64_t i = 0; i < reader->input->skip_first && !is_exhausted(source); i++)
-        if (!skip_line(reader, UINT64_MAX))
-            return false;
-    return true;
+    return skip_first_lines(reader);
 }
 
 bool line_input_open(Input *input, Plan *plan, Error *error)
@@ -216,7 +253,10 @@ static bool count_releasable(LineReader *reader, Bytes *scratch, size_t *count)
         reader->ahead_offset += size;
     }
     *count = MIN(reader->lines_ahead - MIN(reader->lines_ahead, held), BATCH_RECORDS);
-    return true;
+    bool holds_only_empty = reader->lines_ahead == held && source->offset > source->file->start &&
+                            is_only_line_ends(source->bytes);
+    return !holds_only_empty || !skips_empty_lines_anyway(reader->input) ||
+           refuse_empty_skip(source, "ends", "skip_last_lines");
 }
 
 static bool take_lines(LineReader *reader, Batch *batch, size_t size)

@@ -25,6 +25,9 @@ MUST_CHECK void *line_input_configure(Options *options, const OptionSpec *own, s
 /* Ready to be InputFormat.open: also moves each file's `start` past the lines to be skipped. */
 MUST_CHECK bool line_input_open(Input *input, Plan *plan, Error *error);
 
+/* Whether there is nothing but CR, LF and the DOS end-of-file byte. */
+bool is_only_line_ends(Bytes bytes);
+
 /* A format's own reader embeds this first. It must not move. */
 typedef struct LineReader {
     RecordReader reader;

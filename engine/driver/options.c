@@ -159,12 +159,14 @@ Bytes option_separator(Options *options, const char *key, Bytes fallback)
     Found found = option_lookup(options, key);
     if (bytes.size >= 2 && bytes.data[0] == '\\' && bytes.data[1] &&
         strchr("nrtux0", bytes.data[1]) && !found.property)
-        options_set_error(
-            options, key,
-            "starts with a backslash and \"%c\", not with the character that they stand for; %s",
-            bytes.data[1],
-            found.from_flag ? "in a shell, write it as $'\\t'"
-                            : "in JSON, write one backslash, as in \"\\t\"");
+        options_set_error(options, key,
+                          "starts with a backslash and \"%c\", not with the character that they "
+                          "stand for; %s%.*s%c",
+                          bytes.data[1],
+                          found.from_flag ? "in a shell, write it as $'"
+                                          : "in JSON, write one backslash, as in \"",
+                          (int)MIN(bytes.size, 40), (const char *)bytes.data,
+                          found.from_flag ? '\'' : '"');
     return bytes;
 }
 

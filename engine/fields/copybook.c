@@ -54,6 +54,7 @@ static void describe_display(const Picture *picture, Storage storage, Field *fie
         field->type = FIELD_DECIMAL;
         field->edited = true;
         field->point = picture->point;
+        field->editing = picture->editing;
     } else {
         field->type = FIELD_ZONED;
         field->sign = picture->is_signed ? storage.sign : SIGN_TRAILING;

@@ -7,6 +7,7 @@ typedef struct Tally {
     size_t of[128];
     size_t digits;       /* places that can hold one */
     size_t at_last[128]; /* `digits` where each symbol last appeared */
+    size_t blank_tail;   /* the B, CR, DB and lone - that have come since any other symbol */
     char last_mark;      /* the last period or comma */
     bool dash_among_nines;
 } Tally;
@@ -35,6 +36,14 @@ static size_t read_repeat(const char **text)
     return *(*text)++ == ')' ? count : 0;
 }
 
+/* How many blanks a symbol prints after a number that is not negative; 0 if it may print more. */
+static size_t trailing_blanks(const Tally *tally, char symbol, size_t count)
+{
+    if (symbol == '-')
+        return count == 1 && !tally->of['-'];
+    return symbol == 'B' ? count : symbol == 'C' || symbol == 'D' ? 2 : 0;
+}
+
 static const char *tally_symbols(const char *text, Tally *tally)
 {
     for (const char *start = text; *text;) {
@@ -58,6 +67,8 @@ static const char *tally_symbols(const char *text, Tally *tally)
         if (symbol == 'P' && tally->of['P'] && digits_after(tally, 'P'))
             return "has P on both sides of a digit";
         tally->dash_among_nines |= symbol == '-' && tally->of['9'] && *text == '9';
+        size_t blanks = trailing_blanks(tally, symbol, count);
+        tally->blank_tail = blanks ? tally->blank_tail + blanks : 0;
         if (symbol == '.' || symbol == ',')
             tally->last_mark = symbol;
         tally->of[(size_t)symbol] += count;
@@ -118,6 +129,9 @@ const char *picture_analyse(Picture *picture)
     /* 99/99/99, 9999-99-99 and 99.99.99 are dates and times, to be kept as they are written. */
     if (count_of(&tally, "0/") || tally.dash_among_nines || tally.of[(size_t)picture->point] > 1)
         return NULL;
+    char grouping = picture->point == '.' ? ',' : '.';
+    picture->editing = (Editing){tally.of[(size_t)picture->point],
+                                 tally.of[(size_t)grouping] ? grouping : 0, tally.blank_tail};
     picture->category = edited ? CATEGORY_EDITED : CATEGORY_NUMERIC;
     return find_scale(&tally, picture);
 }

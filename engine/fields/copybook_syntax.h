@@ -21,6 +21,7 @@ typedef struct Picture {
     int scale;
     bool is_signed;
     char point; /* of an edited number */
+    Editing editing;
 } Picture;
 
 /* Fills in the rest from picture->text. Returns NULL, or what is wrong with it. */

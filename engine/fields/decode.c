@@ -279,11 +279,21 @@ static bool has_room_for_point(const Shape *shape)
     return shape->scale && shape->scale < shape->length && shape->length <= QUICK_DIGITS + 1;
 }
 
+ALWAYS_INLINE bool shows_point(const Shape *shape, const uint8_t *at)
+{
+    return at[shape->length - shape->scale - 1] == shape->point;
+}
+
+ALWAYS_INLINE bool quick_with_point(Shape *shape, const uint8_t *at, Value *value)
+{
+    return shows_point(shape, at) && quick_decimal(shape, at, value);
+}
+
 #ifdef TARGET_AVX2
 TARGET_AVX2 ALWAYS_INLINE bool vector_decimal(Shape *shape, const uint8_t *at, Value *value)
 {
-    bool has_point = at[shape->length - shape->scale - 1] == shape->point;
-    return has_point ? quick_decimal(shape, at, value) : vector_integer(shape, at, value);
+    return shows_point(shape, at) ? quick_decimal(shape, at, value)
+                                  : vector_integer(shape, at, value);
 }
 
 TARGET_AVX2 static bool decode_written_avx2(const ColumnTask *task, Shape shape)
@@ -296,6 +306,9 @@ TARGET_AVX2 static bool decode_written_avx2(const ColumnTask *task, Shape shape)
 /* Types int and decimal. */
 static bool decode_written(const ColumnTask *task, Shape shape)
 {
+    if (task->place->field->editing.has_point)
+        return has_room_for_point(&shape) ? decode_rows(task, shape, quick_with_point)
+                                          : decode_rows(task, shape, never_quick);
 #ifdef TARGET_AVX2
     if (task->decoding->use_avx2 && shape.length <= 16)
         return decode_written_avx2(task, shape);

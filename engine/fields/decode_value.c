@@ -64,16 +64,19 @@ static const char *decode_text(Decoding *decoding, const Field *field, Bytes raw
 }
 
 /* Leaves the digits, the point and the sign of what an edited picture printed. */
-static Bytes without_editing(Bytes text, char point, uint8_t *out)
+static Bytes without_editing(Bytes text, char point, char grouping, uint8_t *out)
 {
-    static const char marks[] = {'$', '*', '/', ',', '.', ' '};
     text = without_blanks(text, ' ');
     const uint8_t *tail = text.data + text.size - MIN(text.size, 2);
     bool credit = text.size >= 2 && (!memcmp(tail, "CR", 2) || !memcmp(tail, "DB", 2));
     size_t size = 0;
-    for (size_t i = 0; i < text.size - (credit ? 2 : 0); i++)
-        if (text.data[i] == (uint8_t)point || !memchr(marks, text.data[i], sizeof marks))
+    for (size_t i = 0; i < text.size - (credit ? 2 : 0); i++) {
+        char symbol = (char)text.data[i];
+        if (symbol == point)
+            grouping = 0;
+        if (symbol != '$' && symbol != '*' && symbol != ' ' && (!grouping || symbol != grouping))
             out[size++] = text.data[i];
+    }
     if (credit)
         out[size++] = '-';
     /* A zero whose digits are all suppressed: "$***.**". */
@@ -87,13 +90,15 @@ static const char *decode_written(Decoding *decoding, const Field *field, Bytes 
 {
     char point = field->type == FIELD_INT ? 0 : field->point ? field->point : '.';
     if (field->edited)
-        text = without_editing(text, point, decoding->text);
+        text = without_editing(text, point, field->editing.grouping, decoding->text);
     Decimal decimal;
     const char *fault = decimal_parse(text, point, &decimal);
     if (fault && !point && !decimal_parse(text, '.', &decimal))
         return "not a whole number; type decimal takes a point";
     if (fault)
         return fault;
+    if (!decimal.has_point && decimal.number && field->editing.has_point)
+        return "a number without the point that its picture has";
     if (!decimal.has_point)
         decimal.scale = field->scale;
     return decimal_at_scale(decimal, MAX(field->scale, 0), number);
@@ -280,6 +285,17 @@ static Bytes pad_with_blanks(Decoding *decoding, Bytes raw, size_t missing)
     return padded;
 }
 
+static const char *cut_short_reason(const Field *field)
+{
+    if (field->type >= FIELD_PACKED)
+        return "cut short by a line end, which may be one of the field's own bytes; if so, use "
+               "format fixed, with the line end in record_length";
+    if (field->picture)
+        return "cut short by the end of the line; check that the copybook describes this file";
+    return "cut short by the end of the line; if the number is whole, give the field "
+           "\"align\": \"left\"";
+}
+
 size_t decode_room(const Layout *layout, const Field *field)
 {
     size_t copies = (layout->use == LAYOUT_LINES) + field->edited +
@@ -306,10 +322,9 @@ const char *decode_value(Decoding *decoding, const Field *field, Bytes record, s
             (field->null_count && decode_is_listed(decoding, field, bytes));
     if (*null)
         return NULL;
-    if (missing && is_number && field->align != ALIGN_LEFT &&
+    if (missing > field->editing.blank_tail && is_number && field->align != ALIGN_LEFT &&
         (raw->data[raw->size - 1] != ' ' || field->type >= FIELD_PACKED))
-        return "cut short by the end of the line; if the number is whole, give the field "
-               "\"align\": \"left\"";
+        return cut_short_reason(field);
     switch (field->type) {
     case FIELD_TEXT:
         return decode_text(decoding, field, bytes, value);

@@ -48,6 +48,13 @@ typedef enum SignPlace {
     SIGN_LEADING_SEPARATE,
 } SignPlace;
 
+/* What an edited picture prints beside digits, a sign, $, * and blanks. */
+typedef struct Editing {
+    bool has_point;    /* so a number without one is not in this picture */
+    char grouping;     /* the mark between thousands, or 0 */
+    size_t blank_tail; /* final positions that a number may leave blank, as under CR */
+} Editing;
+
 /* One entry of a field's `null` list. */
 typedef struct NullValue {
     enum {
@@ -85,7 +92,8 @@ struct Field {
     bool little_endian; /* binary, float */
     bool ibm_float;     /* hexadecimal floating point, not IEEE */
     char point;         /* decimal: '.' or ',' if the job file gives `point`; else 0, read as '.' */
-    bool edited;        /* decimal: $ * / blanks and thousands marks are ignored; CR, DB are - */
+    bool edited;        /* decimal: $, * and blanks are ignored; CR and DB are a minus */
+    Editing editing;
 
     Trim trim;
     Align align;

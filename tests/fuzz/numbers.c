@@ -61,6 +61,8 @@ static Field choose_field(FieldType type, uint8_t style, int8_t scale, size_t le
     field.sign = type == FIELD_ZONED ? variant : 0;
     field.point = type == FIELD_DECIMAL ? "\0.,"[variant] : 0;
     field.edited = type == FIELD_DECIMAL && style & 32;
+    if (field.edited && field.point)
+        field.editing = (Editing){style & 128 && field.scale > 0, field.point == '.' ? ',' : '.'};
     field.little_endian = type >= FIELD_BINARY && variant & 1;
     field.ibm_float = type == FIELD_FLOAT && variant & 2;
     field.nulls = nulls;
@@ -116,8 +118,12 @@ static void check_encoding(Case *test, Decoded decoded)
     EXPECT(encoder);
     uint8_t *out = new_room(test, test->field.length);
     /* A field can be read with more than it can be written with: "1.5" at scale 9, say. */
-    if (!encode_value(encoder, &test->field, &test->column, &decoded.value, out))
-        EXPECT(same(test, decoded, decode_slowly(test, (Bytes){out, test->field.length})));
+    if (encode_value(encoder, &test->field, &test->column, &decoded.value, out))
+        return;
+    /* A float whose bytes happen to spell a number is refused when read. */
+    Bytes written = {out, test->field.length};
+    if (test->field.type != FIELD_FLOAT || decimal_parse(written, '.', &(Decimal){0}))
+        EXPECT(same(test, decoded, decode_slowly(test, written)));
 }
 
 static void check_printing(Case *test, Decoded decoded)

@@ -21,7 +21,7 @@ TEST(faults_are_refused_with_their_place)
         {", 'format': 'keyvalue', 'separator': ''}", "input.separator: is empty"},
         {", 'delimiter': '\\\\n'}", "input.delimiter: starts with a backslash and \"n\""},
         {", 'format': 'keyvalue', 'separator': '\\\\t'}", "write one backslash"},
-        {"}, 'output': {'separator': '\\\\u0001'}", "write one backslash"},
+        {"}, 'output': {'separator': '\\\\u0001'}", "write one backslash, as in \"\\u0001\""},
         {", 'record_length': 80}", "input.record_length: needs \"format\": \"fixed\""},
         {", 'url': 'sqlite:x'}", "with no \"format\" given, it is text"},
         {"}, 'job': {'group_by': 'a'}", "with no \"type\" given, it is identity"},
@@ -90,14 +90,18 @@ TEST(fixed_records_are_not_taken_for_one_line)
 {
     static const char job[] = "{'input': {'paths': 'in', 'fields': [{'name': 'a', 'length': 2}]%s},"
                               " 'job': {'type': 'select'}}";
-    for (int ended = 0; ended < 2; ended++) {
-        write_text("in", format("%0800d%s", 0, ended ? "\r\n" : ""));
+    static const char *const endings[] = {"", "\r\n", "\n\n", "\r\n\r\n\x1a\r\n\r\n\r\n"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        write_text("in", format("%0800d%s", 0, endings[i]));
         CHECK_CONTAINS(run(job, "")->text, "in is a single line of 800 bytes");
         CHECK_CONTAINS(run(job, ", 'split': {'size': 7}")->text, "\"format\": \"fixed\"");
         CHECK_TEXT(run(job, ", 'format': 'text'")->text, "00\n");
     }
     write_text("in", format("%0800d\n%0800d\n", 0, 0));
     CHECK_TEXT(run(job, ", 'split': {'size': 7}")->text, "00\n00\n");
+    write_text("in", format("%0800d\n\n12\n", 0));
+    CHECK_TEXT(run(job, ", 'split': {'size': 7}")->text, "00\n12\n");
+    CHECK_TEXT(run(job, "")->text, "00\n12\n");
 }
 
 TEST(a_key_and_a_property_may_agree)

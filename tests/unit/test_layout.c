@@ -58,6 +58,43 @@ TEST(trim_none_keeps_keys_apart)
         "k\nY  \n Y \n  Y\nY  \n");
 }
 
+TEST(an_empty_line_does_not_stand_in_for_a_header_or_a_trailer)
+{
+    static const char *const cases[][3] = {
+        {"a\nT\n\n", "'skip_last_lines': 1", "in ends with an empty line, and skip_last_lines"},
+        {"a\r\nT\r\n\x1a\r\n", "'skip_last_lines': 1", "in ends with an empty line"},
+        {"a\nT\n\n", "'skip_last_lines': 2", "k\na\n"},
+        {"a\n\nT\n", "'skip_last_lines': 1", "k\na\n"},
+        {"\r\nH\r\na", "'skip_lines': 1", "in starts with an empty line, and skip_lines"},
+        {"\r\nH\r\na", "'skip_lines': 2", "k\na\n"},
+        {"H\n\na", "'skip_lines': 2", "k\na\n"},
+        {"\n", "'skip_lines': 1", "k\n"},
+        {"\n", "'skip_last_lines': 1", "k\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t size = 1; size <= strlen(cases[i][0]); size++) {
+            const char *result =
+                lines(cases[i][0],
+                      format("'fields': [{'name': 'k', 'length': 1}], 'split': {'size': %zu}, %s",
+                             size, cases[i][1]));
+            if (*cases[i][2] == 'k')
+                CHECK_TEXT(result, cases[i][2]);
+            else
+                CHECK_CONTAINS(result, cases[i][2]);
+        }
+    }
+}
+
+TEST(a_carriage_return_in_a_packed_field_makes_no_extra_row)
+{
+    const char *book = "01 R. 05 K PIC X. 05 N PIC S999 COMP-3. 05 C PIC X.";
+    const char *text = "A\x12\x3cX\nB\x12\x0dY\n", *only_k = ", 'fields': 'k'";
+    CHECK_CONTAINS(with_copybook(book, text, "", only_k), "byte 5 has x'0D' in the packed field n");
+    CHECK_TEXT(with_copybook(book, text, ", 'delimiter': '\\n'", ""), "k,n,c\nA,123,X\nB,-120,Y\n");
+    CHECK_TEXT(with_copybook(book, "A\r\nB\x12\x3cY\rC\n", "", only_k), "k\nA\nB\nC\n");
+    CHECK_CONTAINS(with_copybook(book, "B\x12\x0d\n", "", ""), "one of the field's own bytes");
+}
+
 TEST(a_short_line_counts_as_padded)
 {
     CHECK_TEXT(lines("01ab\n02cdefg\n",
@@ -350,4 +387,33 @@ TEST(edited_pictures_are_numbers)
     CHECK_TEXT(with_copybook(book, "$*1,234.50CR***.**\n$*****0.07  *12.00\n", "", ""),
                "a,b\n-1234.50,0.00\n0.07,12.00\n");
     CHECK_CONTAINS(with_copybook(book, "$*1,234.50XX\n", "", ""), "not a number");
+}
+
+TEST(a_number_must_have_the_marks_of_its_picture)
+{
+    static const char *const cases[][3] = {
+        {"ZZ,ZZ9.99", "    1,234", "without the point"},
+        {"ZZ,ZZ9.99", "      500", "without the point"},
+        {"9(4).99", "0012345", "without the point"},
+        {"ZZZ9.99-", "   12,5 ", "not a number"},
+        {"ZZ,ZZ9.99", " 1.230,00", "not a number"},
+        {"ZZZ9", "12,5", "not a number"},
+        {"ZZZ9", "12/5", "not a number"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK_CONTAINS(with_copybook(format("01 N PIC %s.", cases[i][0]), cases[i][1], "", ""),
+                       cases[i][2]);
+    CHECK_TEXT(with_copybook("01 N PIC ZZ,ZZ9.99.", " 1,234.50\n  1234.50\n        0\n", "", ""),
+               "n\n1234.50\n1234.50\n0.00\n");
+    CHECK_TEXT(with_copybook("01 N PIC Z.ZZ9,99.", "1.234,50\n", "", ""), "n\n1234.50\n");
+    CHECK_TEXT(with_copybook("01 N PIC ZZ9V99.", "  500\n", "", ""), "n\n5.00\n");
+}
+
+TEST(a_line_may_end_where_a_blank_sign_was_stripped)
+{
+    CHECK_TEXT(with_copybook("01 N PIC Z9.99-.", " 2.50-\n10.00\n", "", ""), "n\n-2.50\n10.00\n");
+    CHECK_TEXT(with_copybook("01 N PIC Z9BCR.", " 2 CR\n10\n", "", ""), "n\n-2\n10\n");
+    CHECK_CONTAINS(with_copybook("01 N PIC Z9BCR.", "1\n", "", ""), "check that the copybook");
+    CHECK_CONTAINS(with_copybook("01 N PIC Z9+.", "10\n", "", ""), "cut short");
+    CHECK_CONTAINS(with_copybook("01 N PIC ---.", " 1\n", "", ""), "cut short");
 }
