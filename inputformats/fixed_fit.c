@@ -1,6 +1,7 @@
 #include "inputformats/fixed_fit.h"
 
 #include "engine/fields/format.h"
+#include "engine/fields/layout.h"
 #include "inputformats/content.h"
 
 #include <inttypes.h>
@@ -30,16 +31,14 @@ static size_t count_line_ends(Bytes sample, size_t length, Bytes line_end)
     return count;
 }
 
-static void advise_lines(Error *error, size_t stride)
+static void advise_lines(Error *error, size_t stride, bool may_be_text)
 {
     const char *ordinal = stride % 100 / 10 == 1 || stride % 10 > 3 || stride % 10 == 0 ? "th"
                           : stride % 10 == 1                                            ? "st"
                           : stride % 10 == 2                                            ? "nd"
                                                                                         : "rd";
-    error_append(error,
-                 "; every %zu%s byte is a line end, so use format \"text\" or set record_length to "
-                 "%zu",
-                 stride, ordinal, stride);
+    error_append(error, "; every %zu%s byte is a line end, so %sset record_length to %zu", stride,
+                 ordinal, may_be_text ? "use format \"text\" or " : "", stride);
 }
 
 /* The length of a record with its line end, if each in the sample has one; else 0. */
@@ -88,7 +87,7 @@ static void advise(Error *error, Bytes sample, uint64_t size, size_t length)
             error_append(error, "; its first lines have that length but a later one does not, or "
                                 "the last has no line end: format \"text\" reads such files");
         else
-            advise_lines(error, before + 1);
+            advise_lines(error, before + 1, true);
         return;
     }
     if (first && first + 1 < sample.data + sample.size && !memchr(sample.data, 0, sample.size))
@@ -151,7 +150,8 @@ static bool check_line_ends(const FixedInput *input, const Source *source, Bytes
     if (file_can_be_cut(source->file) && size % length)
         error_append(error, " (%" PRIu64 " bytes leave a remainder of %" PRIu64 ")", size,
                      size % length);
-    advise_lines(error, stride);
+    const Layout *layout = input->files.input.layout;
+    advise_lines(error, stride, !layout || !layout->encoding || layout->encoding->ascii_compatible);
     error_append(error, " (or set \"check_line_ends\": false)");
     return false;
 }

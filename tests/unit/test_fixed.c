@@ -114,6 +114,8 @@ TEST(records_with_line_ends_are_refused_even_if_the_size_divides)
     check_both_refuse(LITERAL("abc\r\ndef\r\nghi\r\n"), 3, "", "set record_length to 5");
     check_both_refuse(LITERAL("ab\ncd\nef"), 2, "", "use format \"text\"");
     CHECK_TEXT(from_file(2, ", 'check_line_ends': false"), "0=ab|2=\nc|4=d\n|6=ef|");
+    check_both_refuse(LITERAL("\xc1\xc2\r\xc3\xc4\r"), 2, ", 'encoding': 'IBM037'",
+                      "so set record_length to 3");
 }
 
 TEST(a_sparse_file_of_five_gibibytes_is_one_split_with_wide_keys)
