@@ -59,7 +59,8 @@ static bool check_complete(BlockHeader *headers, size_t count, size_t split_coun
     if (count)
         qsort(headers, count, sizeof *headers, by_origin);
     BlockHeader expected = {0};
-    for (const BlockHeader *header = headers; header < headers + count; header++) {
+    for (size_t i = 0; i < count; i++) {
+        const BlockHeader *header = &headers[i];
         int order = by_origin(header, &expected);
         if (order < 0)
             return fail(error, ERROR_DATA,

@@ -197,12 +197,12 @@ static bool gather_items(Options *root, const PlanRequest *request, const Option
 {
     Settings *settings = root->settings;
     json_t *properties = json_object_get(root->object, "properties"), *value;
-    if (properties && !json_is_object(properties))
-        return options_fail(root, "properties", "expected an object of names and values");
     size_t most = json_object_size(properties) + request->flag_count + 1;
     settings->items = arena_array(root->arena, most, sizeof(Setting), root->error);
     if (!settings->items)
         return false;
+    if (properties && !json_is_object(properties))
+        return options_fail(root, "properties", "expected an object of names and values");
     const char *name;
     json_object_foreach (properties, name, value) {
         if (!json_scalar_text(root->arena, value, root->error))
