@@ -13,7 +13,7 @@ static void map(mr_context *context, mr_value offset, mr_value line)
         size_t blanks[256], count = 0;
         for (; at < line.size && count < 255; at++) {
             blanks[count] = at;
-            count += is_blank[(unsigned char)line.data[at]];
+            count += is_blank[(unsigned char)line.data[at]] ? 1 : 0;
         }
         if (at == line.size)
             blanks[count++] = at++;
