@@ -24,6 +24,7 @@ typedef struct InputFile {
     uint64_t size, device, inode;
     struct timespec modified;
     uint64_t start, end; /* the bytes that splits must cover; at first, all */
+    bool holds_lines;    /* for `fixed`: each record must end in a line feed */
 } InputFile;
 
 static inline bool file_can_be_cut(const InputFile *file)

@@ -14,6 +14,7 @@ typedef struct FixedReader {
     const FixedInput *input;
     Source source;
     uint64_t start, end; /* of the records; a stream's end is UINT64_MAX until it is reached */
+    bool holds_lines;
 } FixedReader;
 
 static void read_record_length(FixedInput *fixed, Options *options)
@@ -107,6 +108,8 @@ static bool next(RecordReader *base, Batch *batch)
         batch->values[i] = (Bytes){data + i * length, length};
     }
     batch->count = count;
+    if (reader->holds_lines && !fixed_fit_lines(source, batch))
+        return false;
     source_consume(source, count * length);
     return count || source_finish(source);
 }
@@ -126,9 +129,10 @@ static RecordReader *create_record_reader(const Input *input, const Piece *piece
     bool is_whole = !file_can_be_cut(file);
     *reader = (FixedReader){{next, close_reader},
                             (const FixedInput *)input,
-                            .end = is_whole ? UINT64_MAX : piece->start + piece->length};
+                            .end = is_whole ? UINT64_MAX : piece->start + piece->length,
+                            .holds_lines = file->holds_lines};
     if (source_open(&reader->source, file, piece->start, reader->end, task) &&
-        (!is_whole || fixed_fit_start(reader->input, &reader->source))) {
+        (!is_whole || fixed_fit_start(reader->input, &reader->source, &reader->holds_lines))) {
         reader->start = reader->source.offset;
         return &reader->reader;
     }

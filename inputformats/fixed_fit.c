@@ -31,14 +31,21 @@ static size_t count_line_ends(Bytes sample, size_t length, Bytes line_end)
     return count;
 }
 
-static void advise_lines(Error *error, size_t stride, bool may_be_text)
+/* Format text refuses EBCDIC and UTF-16. */
+static bool may_be_text(const FixedInput *input)
+{
+    const Layout *layout = input->files.input.layout;
+    return !layout || !layout->encoding || layout->encoding->ascii_compatible;
+}
+
+static void advise_lines(Error *error, size_t stride, bool as_text)
 {
     const char *ordinal = stride % 100 / 10 == 1 || stride % 10 > 3 || stride % 10 == 0 ? "th"
                           : stride % 10 == 1                                            ? "st"
                           : stride % 10 == 2                                            ? "nd"
                                                                                         : "rd";
     error_append(error, "; every %zu%s byte is a line end, so %sset record_length to %zu", stride,
-                 ordinal, may_be_text ? "use format \"text\" or " : "", stride);
+                 ordinal, as_text ? "use format \"text\" or " : "", stride);
 }
 
 /* The length of a record with its line end, if each in the sample has one; else 0. */
@@ -54,6 +61,34 @@ static size_t line_stride(Bytes sample, size_t length)
             return length + line_end.size;
     }
     return 0;
+}
+
+/* Whether most of the sample is lines that have the record's length, with their ends. */
+static bool is_mostly_lines(const FixedInput *input, Bytes sample)
+{
+    enum { SHORTEST = 4 }; /* below which that happens by chance */
+    size_t length = length_of(input), count = 0;
+    if (!input->check_line_ends || length < SHORTEST || sample.size < 2 * length)
+        return false;
+    const uint8_t *start = sample.data, *end = start + sample.size;
+    for (const uint8_t *feed; (feed = memchr(start, '\n', (size_t)(end - start))); start = feed + 1)
+        count += (size_t)(feed + 1 - start) == length;
+    return count >= 2 && 2 * count * length > sample.size && !memchr(sample.data, 0, sample.size);
+}
+
+bool fixed_fit_lines(const Source *source, const Batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++) {
+        Bytes record = batch->values[i];
+        if (UNLIKELY(record.data[record.size - 1] != '\n'))
+            return fail(source->task->error, ERROR_DATA,
+                        "%s is made of lines of %zu bytes, but the record at byte %" PRIu64
+                        " does not end in a line end, so fields would be shifted; check "
+                        "header_bytes and look for a longer or shorter line, or use format "
+                        "\"text\" (or set \"check_line_ends\": false)",
+                        file_label(source->file), record.size, batch->positions[i]);
+    }
+    return true;
 }
 
 static void suggest_lengths(Error *error, uint64_t size, size_t length)
@@ -78,19 +113,22 @@ static bool has_wide_characters(Bytes sample)
 }
 
 /* Adds what the first records suggest. */
-static void advise(Error *error, Bytes sample, uint64_t size, size_t length)
+static void advise(Error *error, Bytes sample, uint64_t size, size_t length, bool as_text)
 {
     const uint8_t *first = sample.size ? memchr(sample.data, '\n', sample.size) : NULL;
     size_t before = first ? (size_t)(first - sample.data) : 0;
     if (before && count_line_ends(sample, before, bytes_of("\n")) && sample.size > before + 1) {
         if (before + 1 == length)
-            error_append(error, "; its first lines have that length but a later one does not, or "
-                                "the last has no line end: format \"text\" reads such files");
+            error_append(error,
+                         "; its first lines have that length but a later one does not, or "
+                         "the last has no line end%s",
+                         as_text ? ": format \"text\" reads such files" : "");
         else
-            advise_lines(error, before + 1, true);
+            advise_lines(error, before + 1, as_text);
         return;
     }
-    if (first && first + 1 < sample.data + sample.size && !memchr(sample.data, 0, sample.size))
+    if (as_text && first && first + 1 < sample.data + sample.size &&
+        !memchr(sample.data, 0, sample.size))
         error_append(error, "; it has line ends, so perhaps it needs format \"text\"");
     else if (has_wide_characters(sample))
         error_append(error, "; it has UTF-8 characters of several bytes, and lengths count bytes: "
@@ -111,7 +149,7 @@ static bool refuse_size(const FixedInput *input, const Source *source, uint64_t 
               file_label(source->file), size,
               input->header_bytes || input->trailer_bytes ? " between header and trailer" : "",
               length, input->length_origin, size / length, size % length);
-    advise(error, sample, size, length);
+    advise(error, sample, size, length, may_be_text(input));
     if (strcmp(input->length_origin, "record_length"))
         error_append(error, "; if records are longer than the copybook says, set record_length");
     return false;
@@ -150,8 +188,7 @@ static bool check_line_ends(const FixedInput *input, const Source *source, Bytes
     if (file_can_be_cut(source->file) && size % length)
         error_append(error, " (%" PRIu64 " bytes leave a remainder of %" PRIu64 ")", size,
                      size % length);
-    const Layout *layout = input->files.input.layout;
-    advise_lines(error, stride, !layout || !layout->encoding || layout->encoding->ascii_compatible);
+    advise_lines(error, stride, may_be_text(input));
     error_append(error, " (or set \"check_line_ends\": false)");
     return false;
 }
@@ -197,8 +234,10 @@ static bool fit_source(const FixedInput *input, InputFile *file, Source *source)
     file->start = mark + input->header_bytes;
     size -= mark;
     file->end = file->start + size - size % length;
-    return take_sample(input, source, file->start, &sample) &&
-           check_line_ends(input, source, sample) &&
+    if (!take_sample(input, source, file->start, &sample))
+        return false;
+    file->holds_lines = is_mostly_lines(input, sample);
+    return check_line_ends(input, source, sample) &&
            (fits(size, length, last) || refuse_size(input, source, size, sample));
 }
 
@@ -212,7 +251,7 @@ bool fixed_fit_file(const FixedInput *input, InputFile *file, Task *task)
     return ok;
 }
 
-bool fixed_fit_start(const FixedInput *input, Source *source)
+bool fixed_fit_start(const FixedInput *input, Source *source, bool *holds_lines)
 {
     bool has_mark;
     Bytes sample;
@@ -224,6 +263,7 @@ bool fixed_fit_start(const FixedInput *input, Source *source)
         return false;
     if (source->offset && source->offset < mark + input->header_bytes)
         return refuse_short(input, source, source->offset);
+    *holds_lines = is_mostly_lines(input, sample);
     return check_line_ends(input, source, sample);
 }
 

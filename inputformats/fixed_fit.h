@@ -18,13 +18,18 @@ typedef struct FixedInput {
 /* The most that an editor adds behind: CR, LF and x'1A'. */
 enum { LONGEST_TAIL = 3 };
 
-/* For a file that can be cut: narrows its [start, end) to the records, or refuses it. */
+/* For a file that can be cut: narrows its [start, end) to the records and sets `holds_lines`, or
+ * refuses it. */
 MUST_CHECK bool fixed_fit_file(const FixedInput *input, InputFile *file, Task *task);
 
 /* For one that cannot: checks what its first bytes tell, and consumes those before the records. */
-MUST_CHECK bool fixed_fit_start(const FixedInput *input, Source *source);
+MUST_CHECK bool fixed_fit_start(const FixedInput *input, Source *source, bool *holds_lines);
 
-/* Once such a file has ended: gives how much of the window is records, or refuses the file.
- * `records_start` is the offset of its first record. */
+/* For a file that holds lines: one of another length shifts all that follow, and the file's size
+ * need not show it. */
+MUST_CHECK bool fixed_fit_lines(const Source *source, const Batch *batch);
+
+/* Once a file that cannot be cut has ended: gives how much of the window is records, or refuses the
+ * file. `records_start` is the offset of its first record. */
 MUST_CHECK bool fixed_fit_end(const FixedInput *input, const Source *source, uint64_t records_start,
                               size_t *size);

@@ -118,6 +118,29 @@ TEST(records_with_line_ends_are_refused_even_if_the_size_divides)
                       "so set record_length to 3");
 }
 
+TEST(a_line_of_another_length_does_not_shift_the_rest_unseen)
+{
+    check_both_refuse(LITERAL("Ann1\nZoë2\nBob3\nEve4\n"), 5, "", "the record at byte 5 does not");
+    check_both_refuse(LITERAL("Zoë1\nAnn2\nBob3\n"), 5, "", "the record at byte 0 does not");
+    check_both_refuse(LITERAL("Ann1\r\nBob2\r\nZoë3\r\n"), 6, "", "at byte 12 does not");
+    check_both_refuse(LITERAL("HD\nAnn1\nBob2\n"), 5, ", 'header_bytes': 2", "check header_bytes");
+    check_both_refuse(LITERAL("Ann1\nBob2\nEve3\nAl4\nZoë5\n"), 5, "", "at byte 15 does not");
+    CHECK_CONTAINS(from_file(5, ", 'split': {'size': 20}"), "does not end in a line end");
+    CHECK_CONTAINS(from_file(5, ", 'check_line_ends': false"), "15=Al4\nZ|");
+    check_both(LITERAL("Ann1\nBob2\n\n"), 5, "", "0=Ann1\n|5=Bob2\n|");
+    check_both(LITERAL("Ann1\nBob2.Eve3."), 5, "", "0=Ann1\n|5=Bob2.|10=Eve3.|");
+}
+
+TEST(ebcdic_with_line_ends_is_not_sent_to_format_text)
+{
+    write_text("in", "\xc1\xc2\xc3\r\n\xc1\xc2\xc3\r\n\xc1\xc2\xc3");
+    for (int length = 3; length <= 7; length++) {
+        const char *refusal = from_file(length, ", 'encoding': 'IBM037'");
+        CHECK_CONTAINS(refusal, "line end");
+        CHECK(!strstr(refusal, "\"text\""));
+    }
+}
+
 TEST(a_sparse_file_of_five_gibibytes_is_one_split_with_wide_keys)
 {
     int fd = open("in", O_WRONLY | O_CREAT, 0666);
