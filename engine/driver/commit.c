@@ -1,5 +1,6 @@
 #include "engine/driver/commit.h"
 
+#include "engine/base/limits.h"
 #include "engine/base/machine.h"
 #include "engine/io/codec.h"
 #include "engine/io/folder.h"
@@ -20,7 +21,7 @@ static bool starts_with(const char *text, const char *prefix)
     return !strncmp(text, prefix, strlen(prefix));
 }
 
-/* Such as part-00000 or part-r-00012.gz, but not a user's part-list.txt or part-r-00000.bak. */
+/* Such as part-00000 or part-r-00012.gz, but not a user's part-20240101 or part-r-00000.bak. */
 static bool is_part_name(const char *name)
 {
     if (!starts_with(name, "part-"))
@@ -30,7 +31,8 @@ static bool is_part_name(const char *name)
         name += strlen("m-");
     size_t digits = strspn(name, "0123456789");
     const Codec *codec = codec_for_path(name);
-    return digits >= 5 && !strcmp(name + digits, codec ? codec->suffix : "");
+    bool is_number = digits == 5 || (digits > 5 && strtoull(name, NULL, 10) < MAX_SPLITS);
+    return is_number && !strcmp(name + digits, codec ? codec->suffix : "");
 }
 
 typedef struct Contents {
@@ -62,11 +64,12 @@ static bool check_holds_no_input(const OutputFolder *folder, Error *error)
     for (size_t i = 0; i < plan->input_count; i++) {
         for (size_t j = 0; j < plan->inputs[i]->file_count; j++) {
             const InputFile *file = &plan->inputs[i]->files[j];
-            if (!file->stream && path_is_within(file->path, folder->target))
+            const char *path = strcmp(file->path, "-") ? file->path : "/dev/stdin";
+            if (path_is_within(path, folder->target))
                 return fail(error, ERROR_OUTPUT_EXISTS,
                             "%s holds the input %s, so --overwrite will not replace it; choose "
                             "another folder",
-                            plan->output_path, file->path);
+                            plan->output_path, path);
         }
     }
     return true;

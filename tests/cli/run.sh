@@ -225,6 +225,13 @@ test_nothing_overwrites_the_other_files_that_a_job_reads() {
     fi
 }
 
+test_overwrite_keeps_the_file_on_standard_input() {
+    echo '{"input": {"paths": "-"}}' >job.json
+    echo a | minimr run -q job.json -o out
+    expect_status 2 minimr run job.json -o out --overwrite <out/part-r-00000
+    expect_in stderr 'holds the input'
+}
+
 test_standard_input_is_not_both_the_job_and_its_input() {
     expect_status 2 minimr run - <<<'{"input": {"paths": "-"}}'
     expect_in stderr 'only once'

@@ -193,9 +193,9 @@ TEST(an_output_folder_is_replaced_only_if_a_job_wrote_it)
 
 TEST(a_users_file_is_not_taken_for_a_part)
 {
-    static const char *const mine[] = {"part-list.txt",     "part-1",
-                                       "part-r-00000.bak",  "part-r-00000 (copy)",
-                                       "part-00000.csv.gz", "part-x-00000"};
+    static const char *const mine[] = {
+        "part-list.txt",     "part-1",       "part-r-00000.bak", "part-r-00000 (copy)",
+        "part-00000.csv.gz", "part-x-00000", "part-20240101"};
     static const char *const parts[] = {"part-00000", "part-r-00001.gz", "part-m-123456.zst",
                                         ".part-00000.crc", "_SUCCESS"};
     write_text("in", "1");
