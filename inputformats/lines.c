@@ -75,7 +75,7 @@ static bool is_exhausted(const Source *source)
  * and a header or a trailer is about to be read as data. */
 static bool skips_empty_lines_anyway(const LineInput *input)
 {
-    return layout_has_fields(input->files.input.layout) && !input->delimiter.size;
+    return layout_has_fields(input->files.input.layout) && is_only_line_ends(input->delimiter);
 }
 
 static bool refuse_empty_skip(const Source *source, const char *place, const char *key)

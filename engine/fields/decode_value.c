@@ -317,6 +317,9 @@ const char *decode_value(Decoding *decoding, const Field *field, Bytes record, s
         return record_too_short;
     if (missing)
         bytes = pad_with_blanks(decoding, bytes, missing);
+    /* Unlike a packed field, these can start with the byte that ended the line. */
+    if (missing && field->type >= FIELD_BINARY && record.size == start)
+        return cut_short_reason(field);
     bool is_number = field->type >= FIELD_INT;
     *null = (is_number && !raw->size) ||
             (field->null_count && decode_is_listed(decoding, field, bytes));

@@ -63,6 +63,7 @@ TEST(an_empty_line_does_not_stand_in_for_a_header_or_a_trailer)
     static const char *const cases[][3] = {
         {"a\nT\n\n", "'skip_last_lines': 1", "in ends with an empty line, and skip_last_lines"},
         {"a\r\nT\r\n\x1a\r\n", "'skip_last_lines': 1", "in ends with an empty line"},
+        {"a\nT\n\n", "'skip_last_lines': 1, 'delimiter': '\\n'", "in ends with an empty line"},
         {"a\nT\n\n", "'skip_last_lines': 2", "k\na\n"},
         {"a\n\nT\n", "'skip_last_lines': 1", "k\na\n"},
         {"\r\nH\r\na", "'skip_lines': 1", "in starts with an empty line, and skip_lines"},
@@ -93,6 +94,8 @@ TEST(a_carriage_return_in_a_packed_field_makes_no_extra_row)
     CHECK_TEXT(with_copybook(book, text, ", 'delimiter': '\\n'", ""), "k,n,c\nA,123,X\nB,-120,Y\n");
     CHECK_TEXT(with_copybook(book, "A\r\nB\x12\x3cY\rC\n", "", only_k), "k\nA\nB\nC\n");
     CHECK_CONTAINS(with_copybook(book, "B\x12\x0d\n", "", ""), "one of the field's own bytes");
+    CHECK_CONTAINS(with_copybook("01 R. 05 K PIC X. 05 N PIC 9 COMP.", "A\x0a\x01\n", "", ""),
+                   "one of the field's own bytes");
 }
 
 TEST(a_short_line_counts_as_padded)
