@@ -141,6 +141,15 @@ static void *run_from_settings(void *engine)
     return NULL;
 }
 
+#ifdef __SANITIZE_THREAD__
+/* glibc shares a locale's data between threads, under a lock that ThreadSanitizer cannot see. */
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "race:^__freelocale$\nrace:^_nl_unload_locale$\n";
+}
+#endif
+
 TEST(two_engines_run_at_once)
 {
     static const char *const names[] = {"left", "right"};
