@@ -155,12 +155,17 @@ TARGET_AVX2 ALWAYS_INLINE bool vector_integer(Shape *shape, const uint8_t *at, V
 }
 #endif
 
+ALWAYS_INLINE bool shows_point(const Shape *shape, const uint8_t *at)
+{
+    return at[shape->length - shape->scale - 1] == shape->point;
+}
+
 /* With the point implied, or written just before `scale` decimals. */
 ALWAYS_INLINE bool quick_decimal(Shape *shape, const uint8_t *at, Value *value)
 {
-    size_t point_at = shape->length - shape->scale - 1;
-    if (at[point_at] != shape->point)
+    if (!shows_point(shape, at))
         return quick_integer(shape, at, value);
+    size_t point_at = shape->length - shape->scale - 1;
     int64_t whole, decimals;
     bool negative;
     return read_integer(shape, at, point_at, &whole, &negative) &&
@@ -277,11 +282,6 @@ ALWAYS_INLINE bool decode_rows(const ColumnTask *task, Shape shape, Quick *quick
 static bool has_room_for_point(const Shape *shape)
 {
     return shape->scale && shape->scale < shape->length && shape->length <= QUICK_DIGITS + 1;
-}
-
-ALWAYS_INLINE bool shows_point(const Shape *shape, const uint8_t *at)
-{
-    return at[shape->length - shape->scale - 1] == shape->point;
 }
 
 ALWAYS_INLINE bool quick_with_point(Shape *shape, const uint8_t *at, Value *value)
